@@ -1,0 +1,1 @@
+"""Lidar in; 3D boxes, point labels, scene flow and tracks out."""

@@ -1,0 +1,1 @@
+"""Clouds, boxes, poses and cameras: plain typed data, with one convention each."""

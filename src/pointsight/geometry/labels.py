@@ -1,0 +1,23 @@
+"""Per-point classes."""
+
+from dataclasses import dataclass
+
+from pointsight.geometry.arrays import Floats, Ints
+
+NO_LABEL = 65535
+
+STREET_LABELS = (
+    *("road", "sidewalk", "terrain", "building", "fence", "vegetation", "pole"),
+    *("car", "truck", "pedestrian", "cyclist", "other"),
+)
+STREET_BOXES = ("car", "truck", "pedestrian", "cyclist")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One entry for each point of a cloud."""
+
+    names: tuple[str, ...]
+    label: Ints  # (N,) uint16, an index into `names` or NO_LABEL
+    confidence: Floats  # (N,) float32, 0–1
+    instance: Ints  # (N,) uint32, the point's box, or 0 for none

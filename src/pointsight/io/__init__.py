@@ -1,0 +1,1 @@
+"""Messages, bags, files and data sets, to and from geometry."""

@@ -1,0 +1,1 @@
+"""Networks as torch modules. They know no data set, message or file."""

@@ -1,0 +1,1 @@
+"""Numerical kernels, and the one place that picks an engine for them."""

@@ -1,0 +1,1 @@
+"""The stages that a frame goes through, and the pipeline that orders them."""

@@ -1,0 +1,1 @@
+"""Messages in, messages out: what the node and the command line share."""
