@@ -1,0 +1,143 @@
+"""The ground's plane in a raw sweep: RANSAC, then reweighted least squares.
+
+A plane is four numbers: its unit normal, which points up, and the height of the origin above it. Samples are drawn by
+index and weighted by range, so a tilted copy of a sweep gives the tilted copy of its plane.
+"""
+
+import numpy as np
+from numba import njit
+
+from pointsight.geometry.arrays import Floats
+
+SAMPLES = 3072
+JUDGES = 1024  # the samples that score each guess
+GUESSES = 256
+REFITS = 32
+RANGE = 25.0  # m: farther ground says little about where the robot stands
+BAND = 0.08  # m either side of the plane
+LOYALTY = 1.15  # how much better than the last sweep's plane another must score
+MIN_SUPPORT = 0.015  # the least score, as a share of the samples' weight, that is taken for ground
+MIN_POINTS = 20
+MIN_SPREAD = 0.15  # m: the standard deviation of the ground's points across their narrower direction
+
+# Multiples of the golden ratio cover a sweep evenly, and cannot fall in step with its rows as a stride can.
+_PLACES = (np.arange(SAMPLES) * (np.sqrt(5) - 1) / 2) % 1
+_DRAWS = np.random.default_rng(0).random((8 * GUESSES, 3, 4), np.float32)
+
+
+def find_ground(xyz: Floats, up: Floats, max_angle: float, last: Floats | None = None) -> Floats | None:
+    """The ground's plane, with its normal within `max_angle` of `up`, or None if the points (N, 3) show none."""
+    picked = xyz.take((_PLACES * len(xyz)).astype(np.intp), axis=0) if len(xyz) > SAMPLES else xyz
+    ranges = np.sqrt(np.einsum("ij,ij->i", picked, picked))
+    near = np.flatnonzero(ranges < RANGE)
+    if len(near) < MIN_POINTS:
+        return None
+    # Returns crowd around the sensor, so weight grows with range at first; it then fades, to keep the plane local.
+    weight = np.interp(ranges[near], (0, 6, 12, RANGE), (0, 1, 1, 0))
+    samples = np.ascontiguousarray(np.vstack([picked.take(near, axis=0).T, weight]), np.float32)  # rows x, y, z, weight
+    judges = np.ascontiguousarray(samples[:, :JUDGES] if len(xyz) > SAMPLES else samples)
+
+    guesses = _guess(samples, _DRAWS, up.astype(np.float64), np.cos(max_angle))
+    if last is not None:
+        guesses = np.vstack([last, guesses])
+    if not len(guesses):
+        return None
+    scores = _score(judges, guesses.astype(np.float32))
+    scores *= (guesses[:, :3] @ up) ** 2  # between a road and the bank beside it, take the more level
+    if last is not None:
+        scores[0] *= LOYALTY
+
+    plane = guesses[scores.argmax()].copy()
+    count, spread = _refine(samples, plane)
+    support = _score(samples, plane[None].astype(np.float32))[0]
+    seen = count >= MIN_POINTS and spread >= MIN_SPREAD and support > MIN_SUPPORT * weight.sum()
+    return plane if seen and plane[:3] @ up >= np.cos(max_angle) else None
+
+
+@njit(cache=True, nogil=True)
+def _guess(samples: Floats, draws: Floats, up: Floats, min_cos: float) -> Floats:
+    """Planes through three samples. Two are drawn near the first, so that a floor is hit however little of it shows."""
+    x, y, z = samples[0], samples[1], samples[2]
+    planes, count = np.empty((GUESSES, 4)), 0
+    for draw in draws:
+        a = int(draw[0, 0] * (len(x) - 1))
+        b, c = _nearest_drawn(samples, a, draw[1]), _nearest_drawn(samples, a, draw[2])
+        ux, uy, uz = x[b] - x[a], y[b] - y[a], z[b] - z[a]
+        vx, vy, vz = x[c] - x[a], y[c] - y[a], z[c] - z[a]
+        nx, ny, nz = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+        length, lean = np.sqrt(nx * nx + ny * ny + nz * nz), nx * up[0] + ny * up[1] + nz * up[2]
+        if length < 0.01 or abs(lean) < min_cos * length:
+            continue
+        scale = np.sign(lean) / length
+        planes[count, 0], planes[count, 1], planes[count, 2] = nx * scale, ny * scale, nz * scale
+        planes[count, 3] = -(nx * x[a] + ny * y[a] + nz * z[a]) * scale
+        count += 1
+        if count == GUESSES:
+            break
+    return planes[:count]
+
+
+@njit(cache=True, nogil=True)
+def _nearest_drawn(samples: Floats, a: int, draw: Floats) -> int:
+    best, least = a, np.inf
+    for place in draw:
+        b = int(place * (samples.shape[1] - 1))
+        distance = abs(samples[0, b] - samples[0, a]) + abs(samples[1, b] - samples[1, a])
+        distance += abs(samples[2, b] - samples[2, a])
+        if distance < least:
+            best, least = b, distance
+    return best
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _score(samples: Floats, planes: Floats) -> Floats:
+    """Ground has many points on it, few just above it (unlike a slice through walls) and few below (unlike a table)."""
+    x, y, z, weight = samples[0], samples[1], samples[2], samples[3]
+    scores = np.empty(len(planes))
+    for p in range(len(planes)):
+        nx, ny, nz, origin = planes[p, 0], planes[p, 1], planes[p, 2], planes[p, 3]
+        on = above = below = zero = np.float32(0)
+        for i in range(len(x)):
+            height = nx * x[i] + ny * y[i] + nz * z[i] + origin
+            on += weight[i] * max(zero, np.float32(1) - height * height * np.float32(BAND**-2))
+            above += weight[i] * np.float32(abs(height - np.float32(0.45)) < np.float32(0.2))
+            below += weight[i] * np.float32(height < np.float32(-0.3))
+        overhead = origin < -0.5  # a ceiling, unless next to nothing is under it
+        scores[p] = on - 0.3 * above - (4.0 if overhead else 0.4) * below
+    return scores
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _refine(samples: Floats, plane: Floats) -> tuple[int, float]:
+    """Fits `plane` in place, with Tukey's weights in a narrowing band. Returns its points' count and spread."""
+    x, y, z, weight = samples[0], samples[1], samples[2], samples[3]
+    count, spread = 0, 0.0
+    for step in range(REFITS):
+        band = max(3.0 - 0.1 * step, 1.5)
+        nx, ny, nz, origin, scale = plane[0], plane[1], plane[2], plane[3], (band * BAND) ** -2
+        total = mx = my = mz = xx = xy = xz = yy = yz = zz = 0.0
+        count = 0
+        for i in range(len(x)):
+            height = nx * x[i] + ny * y[i] + nz * z[i] + origin
+            w = weight[i] * max(0.0, 1 - height * height * scale) ** 2
+            wx, wy, wz = w * x[i], w * y[i], w * z[i]
+            count += w > 0
+            total, mx, my, mz = total + w, mx + wx, my + wy, mz + wz
+            xx, xy, xz = xx + wx * x[i], xy + wx * y[i], xz + wx * z[i]
+            yy, yz, zz = yy + wy * y[i], yz + wy * z[i], zz + wz * z[i]
+        if count < 3:
+            return count, 0.0
+        mx, my, mz = mx / total, my / total, mz / total
+        xx, xy, xz = xx / total - mx * mx, xy / total - mx * my, xz / total - mx * mz
+        yy, yz, zz = yy / total - my * my, yz / total - my * mz, zz / total - mz * mz
+        # The covariance's adjugate takes the old normal to the new: one step of inverse iteration.
+        cxx, cxy, cxz = yy * zz - yz * yz, xz * yz - xy * zz, xy * yz - xz * yy
+        cyy, cyz, czz = xx * zz - xz * xz, xy * xz - xx * yz, xx * yy - xy * xy
+        nx, ny, nz = cxx * nx + cxy * ny + cxz * nz, cxy * nx + cyy * ny + cyz * nz, cxz * nx + cyz * ny + czz * nz
+        length = np.sqrt(nx * nx + ny * ny + nz * nz)  # the product of the two variances within the plane
+        if length < 1e-9:
+            return count, 0.0
+        plane[0], plane[1], plane[2] = nx / length, ny / length, nz / length
+        plane[3] = -(nx * mx + ny * my + nz * mz) / length
+        spread = np.sqrt(length / (xx + yy + zz))
+    return count, spread
