@@ -1,0 +1,100 @@
+"""What every layout gives: scans that are read when asked for."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple, overload
+
+from pointsight.errors import PointsightError
+from pointsight.geometry.scan import Scan
+from pointsight.io.kitti_labels import KittiObjects
+from pointsight.io.text import list_files
+
+SECOND = 10**9
+SWEEP_PERIOD = SECOND // 10
+LONGEST_STEP = SECOND // 2  # sweeps farther apart are not consecutive
+# Made-up stamps depend on a frame's number and never on the split, so that results and truth always match.
+EPOCH = 1_000_000_000 * SECOND
+FRAME_GAP = 10 * SECOND
+DRIVE_GAP = 10_000 * SECOND
+
+
+@dataclass(frozen=True)
+class DatasetScan(Scan):
+    image: Path | None = None  # what `camera` saw
+    kitti: KittiObjects | None = None  # the rows behind `boxes` and `unlabelled_regions`
+
+
+class Entry(NamedTuple):
+    name: str
+    stamp: int  # nanoseconds
+    read: Callable[[str, int], DatasetScan]  # takes the two above
+
+
+@dataclass(frozen=True)
+class Dataset(Sequence[DatasetScan]):
+    layout: str
+    path: Path
+    entries: list[Entry]
+    label_names: tuple[str, ...] = ()
+    frame_id: str = "lidar"
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @overload
+    def __getitem__(self, index: int) -> DatasetScan: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Dataset": ...
+    def __getitem__(self, index: int | slice) -> "DatasetScan | Dataset":
+        if isinstance(index, slice):
+            return replace(self, entries=self.entries[index])
+        name, stamp, read = self.entries[index]
+        return read(name, stamp)
+
+    def __iter__(self) -> Iterator[DatasetScan]:  # Sequence's own would take any IndexError for the end
+        return (self[index] for index in range(len(self)))
+
+    @property
+    def drives(self) -> list[range]:
+        """Runs of consecutive sweeps. An unrelated frame is a run of one."""
+        steps = (after.stamp - before.stamp for before, after in pairwise(self.entries))
+        starts = [index for index, step in enumerate(steps, 1) if not 0 < step <= LONGEST_STEP]
+        return [range(*ends) for ends in pairwise([0, *starts, len(self)])]
+
+
+def frame_stamp(number: int) -> int:
+    """The stamp of a numbered frame that is unrelated to its neighbours."""
+    return EPOCH + number * FRAME_GAP
+
+
+def number_of(path: Path) -> int:
+    if not path.stem.isdecimal():
+        raise PointsightError(f"{path}: this layout's files are named by number; move this one away")
+    return int(path.stem)
+
+
+def images_in(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in list_files(folder, ".png", ".jpg", ".jpeg")}
+
+
+def folders_in(folder: Path) -> dict[str, Path]:
+    return {path.name: path for path in list_files(folder, "") if path.is_dir()}
+
+
+def choose(choices: Mapping[str, Path], split: str | None, where: Path) -> list[Path]:
+    """The sequences that a split such as "0,3" names, in the data set's order; without a split, all."""
+    if split is None:
+        return list(choices.values())
+    by_number = {name.lstrip("0"): path for name, path in choices.items()}
+    wanted = {name: by_number.get(name.strip().lstrip("0")) if name else None for name in split.split(",")}
+    for name, path in wanted.items():
+        if path is None:
+            raise PointsightError(f"{where} has no split {name!r}; it has {', '.join(choices) or 'none'}")
+    return [path for path in choices.values() if path in wanted.values()]
+
+
+def refuse_split(split: str | None, where: Path) -> None:
+    if split is not None:
+        raise PointsightError(f"{where} has no splits, so leave out the split {split!r}")

@@ -1,0 +1,93 @@
+"""Plain folders: points/ beside labels/, or just cloud files."""
+
+import re
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from pointsight.errors import PointsightError
+from pointsight.geometry.boxes import Boxes
+from pointsight.geometry.labels import NO_LABEL
+from pointsight.io.cloud_files import CLOUD_SUFFIXES, read_cloud
+from pointsight.io.datasets.dataset import (
+    EPOCH,
+    FRAME_GAP,
+    SECOND,
+    SWEEP_PERIOD,
+    Dataset,
+    DatasetScan,
+    Entry,
+    refuse_split,
+)
+from pointsight.io.datasets.label_files import read_labels
+from pointsight.io.datasets.splits import listed
+from pointsight.io.text import list_files, read_lines, read_words, to_numbers
+
+
+def find_labelled(path: Path, split: str | None) -> Dataset | None:
+    root = path.parent if path.name == "points" else path
+    if not (root / "labels").is_dir() or not (clouds := list_files(root / "points", *CLOUD_SUFFIXES)):
+        return None
+    boxed, labelled = (bool(list_files(root / "labels", suffix)) for suffix in (".txt", ".label"))
+    names = read_class_names(root) if labelled else ()
+    stamps = file_stamps(clouds, FRAME_GAP)
+    entries = [
+        Entry(cloud.stem, stamps[cloud], partial(_read, cloud, boxed, names))
+        for cloud in listed(clouds, root / "ImageSets", split)
+    ]
+    return Dataset("labelled folder", root, entries, names)
+
+
+def find_scans(path: Path, split: str | None) -> Dataset | None:
+    for folder in (path, path / "points", path / "velodyne"):
+        if clouds := [path] if path.suffix.lower() in CLOUD_SUFFIXES else list_files(folder, *CLOUD_SUFFIXES):
+            refuse_split(split, path)
+            stamps = file_stamps(clouds, SWEEP_PERIOD)
+            entries = [Entry(cloud.stem, stamps[cloud], partial(_read, cloud, False, ())) for cloud in clouds]
+            return Dataset("one scan" if path.is_file() else "folder of scans", path, entries)
+    return None
+
+
+def file_stamps(files: list[Path], period: int) -> dict[Path, int]:
+    """Stamps from the files' names: Unix times, or frame numbers `period` apart. Other names are unrelated frames."""
+    times = [re.fullmatch(r"(\D*)(\d+)(\.\d+)?\D*", path.stem) for path in files]
+    parts = [match.groups("") for match in times if match]
+    if len(parts) == len(files) and len({prefix for prefix, _, _ in parts}) == 1:
+        if all(len(whole.lstrip("0")) >= 9 for _, whole, _ in parts):
+            unit = 1000 ** max((20 - len(parts[0][1].lstrip("0"))) // 3, 0)  # s, ms, µs or ns, by the digits
+            stamps = [int(Decimal(whole + decimals) * unit) for _, whole, decimals in parts]
+        elif any(decimals for _, _, decimals in parts):
+            stamps = [EPOCH + int(Decimal(whole + decimals) * SECOND) for _, whole, decimals in parts]
+        else:
+            stamps = [EPOCH + int(whole) * period for _, whole, _ in parts]
+        if len(set(stamps)) == len(files) and max(stamps) < 2**31 * SECOND:
+            return dict(zip(files, stamps, strict=True))
+    return {path: EPOCH + index * FRAME_GAP for index, path in enumerate(files)}
+
+
+def read_class_names(root: Path) -> tuple[str, ...]:
+    for path in (root / "classes.txt", root.parent / "classes.txt"):
+        if path.exists() and (names := tuple(read_lines(path))):
+            return names
+    raise PointsightError(f"{root} has .label files, so it needs a classes.txt with one class name on each line")
+
+
+def read_boxes(path: Path) -> Boxes:
+    rows = read_words(path, range(8, 16), "x y z length width height yaw class")
+    table = to_numbers([row[:7] for row in rows], 7, path)
+    if (table[:, 3:6] <= 0).any():
+        raise PointsightError(f"{path} has a box whose length, width or height is not positive")
+    return Boxes.upright(table, [" ".join(row[7:]) for row in rows])
+
+
+def _read(path: Path, boxed: bool, names: tuple[str, ...], name: str, stamp: int) -> DatasetScan:
+    cloud, folder = read_cloud(path), path.parents[1] / "labels"
+    labels = read_labels(folder / f"{name}.label", len(cloud), names) if names else None
+    if labels and (unknown := np.setdiff1d(labels.label[labels.label >= len(names)], NO_LABEL)).size:
+        raise PointsightError(
+            f"{folder / name}.label uses class {unknown[0]}, but classes.txt names only 0 to {len(names) - 1}; "
+            f"an unlabelled point is {NO_LABEL}"
+        )
+    return DatasetScan(name, stamp, cloud, read_boxes(folder / f"{name}.txt") if boxed else None, labels)
