@@ -80,8 +80,10 @@ def _flat_levels(xyz: Floats, cell: Ints, cells: Floats) -> Floats:
         elif cells[c, 2] < rise < cells[c, 3]:
             total[c] = np.nan
     for c in range(len(cells)):
-        lowest[c] += total[c] / count[c]
-    return lowest
+        level = lowest[c] + total[c] / count[c]
+        reachable = abs(level) < STEP + SLOPE * np.sqrt(cells[c, 0] ** 2 + cells[c, 1] ** 2)  # from under the robot
+        total[c] = level if reachable else np.nan
+    return total
 
 
 @njit(cache=True, nogil=True)

@@ -7,16 +7,17 @@ index and weighted by range, so a tilted copy of a sweep gives the tilted copy o
 import numpy as np
 from numba import njit
 
-from pointsight.geometry.arrays import Floats
+from pointsight.geometry.arrays import Floats, Ints, Mask
 
 SAMPLES = 3072
-JUDGES = 1024  # the samples that score each guess
-GUESSES = 256
+GUESSES = 192
 REFITS = 32
 RANGE = 25.0  # m: farther ground says little about where the robot stands
 BAND = 0.08  # m either side of the plane
+DIP = 0.03  # how far the ground may fall below its plane, for each metre of range
+COLUMN = 0.2  # m wide
+FREE_TILT = np.radians(15)  # planes that lean more are at a disadvantage
 LOYALTY = 1.15  # how much better than the last sweep's plane another must score
-MIN_SUPPORT = 0.015  # the least score, as a share of the samples' weight, that is taken for ground
 MIN_POINTS = 20
 MIN_SPREAD = 0.15  # m: the standard deviation of the ground's points across their narrower direction
 
@@ -33,25 +34,70 @@ def find_ground(xyz: Floats, up: Floats, max_angle: float, last: Floats | None =
     if len(near) < MIN_POINTS:
         return None
     # Returns crowd around the sensor, so weight grows with range at first; it then fades, to keep the plane local.
-    weight = np.interp(ranges[near], (0, 6, 12, RANGE), (0, 1, 1, 0))
-    samples = np.ascontiguousarray(np.vstack([picked.take(near, axis=0).T, weight]), np.float32)  # rows x, y, z, weight
-    judges = np.ascontiguousarray(samples[:, :JUDGES] if len(xyz) > SAMPLES else samples)
+    weight = np.interp(ranges[near], (0, 1, 6, 12, RANGE), (0.01, 0.03, 1, 1, 0))
+    samples = np.empty((6, len(near)), np.float32)  # rows of x, y, z, weight, weight as possible ground, and dip
+    samples[:3], samples[3:5], samples[5] = picked.take(near, axis=0).T, weight, BAND + DIP * ranges[near]
 
-    guesses = _guess(samples, _DRAWS, up.astype(np.float64), np.cos(max_angle))
+    # The first plane may be a slice through walls and furniture, but it is level enough to tell what is upright.
+    up, min_cos = up.astype(np.float64), np.cos(max_angle)
+    rough = _best_plane(samples, up, min_cos, last)
+    if rough is None:
+        return None
+    samples[4, _upright(samples, rough)] = 0
+    plane = _best_plane(samples, up, min_cos, last)
+    return plane if plane is not None and _is_ground(samples, plane) else None
+
+
+def _is_ground(samples: Floats, plane: Floats) -> bool:
+    """Ground fills a good share of the sweep or, like a glimpse of floor, has next to nothing under it."""
+    height = plane[:3] @ samples[:3] + plane[3]
+    on, under = samples[4] @ (np.abs(height) < BAND / 2), samples[3] @ (height < -BAND)
+    share = 0.2 if abs(plane[3]) < 0.25 else 0.02  # beams crowd at the sensor's own level, whatever they hit
+    return bool(on > min(share * samples[3].sum(), 3 * under))
+
+
+def _best_plane(samples: Floats, up: Floats, min_cos: float, last: Floats | None) -> Floats | None:
+    possible = samples.compress(samples[4] > 0, axis=1)
+    if possible.shape[1] < MIN_POINTS:
+        return None
+    guesses = _guess(possible, _DRAWS, up, min_cos)
     if last is not None:
         guesses = np.vstack([last, guesses])
     if not len(guesses):
         return None
-    scores = _score(judges, guesses.astype(np.float32))
-    scores *= (guesses[:, :3] @ up) ** 2  # between a road and the bank beside it, take the more level
+    scores = _score(samples, guesses.astype(np.float32))
+    scores *= np.minimum(guesses[:, :3] @ up, np.cos(FREE_TILT)) ** 2  # of a road and its bank, take the more level
     if last is not None:
         scores[0] *= LOYALTY
-
     plane = guesses[scores.argmax()].copy()
-    count, spread = _refine(samples, plane)
-    support = _score(samples, plane[None].astype(np.float32))[0]
-    seen = count >= MIN_POINTS and spread >= MIN_SPREAD and support > MIN_SUPPORT * weight.sum()
-    return plane if seen and plane[:3] @ up >= np.cos(max_angle) else None
+    count, spread = _refine(possible, plane)
+    return plane if count >= MIN_POINTS and spread >= MIN_SPREAD and plane[:3] @ up >= min_cos else None
+
+
+def _upright(samples: Floats, plane: Floats) -> Mask:
+    """Which samples have another straight above or below them."""
+    normal = plane[:3]
+    forward = np.eye(3)[np.abs(normal).argmin()]
+    forward -= (forward @ normal) * normal
+    forward /= np.linalg.norm(forward)
+    x, y, z = np.array([forward, np.cross(normal, forward), normal], np.float32) @ samples[:3]
+    side = int(2 * RANGE / COLUMN) + 1
+    column = ((x + RANGE) / COLUMN).astype(np.intp) * side + ((y + RANGE) / COLUMN).astype(np.intp)
+    return _stacked(column, z, side * side)
+
+
+@njit(cache=True, nogil=True)
+def _stacked(column: Ints, z: Floats, columns: int) -> Mask:
+    latest, earlier = np.full(columns, -1, np.int16), np.empty(len(z), np.int16)  # a linked list for each column
+    stacked = np.zeros(len(z), np.bool_)
+    for i in range(len(z)):
+        earlier[i], latest[column[i]] = latest[column[i]], i
+    for i in range(len(z)):
+        j = latest[column[i]]
+        while j >= 0 and not stacked[i]:
+            stacked[i] = BAND < abs(z[i] - z[j]) < 0.6
+            j = earlier[j]
+    return stacked
 
 
 @njit(cache=True, nogil=True)
@@ -91,19 +137,18 @@ def _nearest_drawn(samples: Floats, a: int, draw: Floats) -> int:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _score(samples: Floats, planes: Floats) -> Floats:
-    """Ground has many points on it, few just above it (unlike a slice through walls) and few below (unlike a table)."""
-    x, y, z, weight = samples[0], samples[1], samples[2], samples[3]
+    """Ground has many points on it and, unlike a table or a ceiling, few below it."""
+    x, y, z, weight, possible, dip = samples[0], samples[1], samples[2], samples[3], samples[4], samples[5]
     scores = np.empty(len(planes))
     for p in range(len(planes)):
         nx, ny, nz, origin = planes[p, 0], planes[p, 1], planes[p, 2], planes[p, 3]
-        on = above = below = zero = np.float32(0)
+        on = below = zero = np.float32(0)
         for i in range(len(x)):
             height = nx * x[i] + ny * y[i] + nz * z[i] + origin
-            on += weight[i] * max(zero, np.float32(1) - height * height * np.float32(BAND**-2))
-            above += weight[i] * np.float32(abs(height - np.float32(0.45)) < np.float32(0.2))
-            below += weight[i] * np.float32(height < np.float32(-0.3))
+            on += possible[i] * max(zero, np.float32(1) - height * height * np.float32(BAND**-2))
+            below += weight[i] * np.float32(height < -dip[i])
         overhead = origin < -0.5  # a ceiling, unless next to nothing is under it
-        scores[p] = on - 0.3 * above - (4.0 if overhead else 0.4) * below
+        scores[p] = on - (4.0 if overhead else 0.4) * below
     return scores
 
 
