@@ -1,7 +1,7 @@
 """Oriented 3D boxes.
 
 Kernels and networks take upright boxes as rows of `x y z length width height yaw`: the centre, the full size with the
-length along the heading, and the yaw anticlockwise from x. `Boxes` can also lean, as they do in a tilted sensor's frame.
+length along the heading, and the yaw anticlockwise from x. `Boxes` can also lean, as in a tilted sensor's frame.
 """
 
 from __future__ import annotations

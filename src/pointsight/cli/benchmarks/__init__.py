@@ -1,0 +1,1 @@
+"""The rows of `pointsight bench`, each beside its peer."""

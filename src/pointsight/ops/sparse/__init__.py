@@ -1,0 +1,1 @@
+"""Sparse 3D convolution: rule books, kernels and engines."""

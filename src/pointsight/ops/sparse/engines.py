@@ -1,0 +1,50 @@
+"""The one place that picks an engine, and what a network may ask of it."""
+
+from __future__ import annotations
+
+from typing import Literal, Protocol
+
+import torch
+from torch import Tensor
+
+from pointsight.errors import PointsightError
+from pointsight.geometry.arrays import Ints
+from pointsight.ops.sparse.grid import Grid
+from pointsight.ops.sparse.rules import Filter
+
+Engine = Literal["native", "spconv"]
+
+
+class Convolution(Protocol):
+    def infer(self, x: Tensor, taps: Filter, residual: Tensor | None = None, *, relu: bool = False) -> Tensor: ...
+
+
+class Pyramid(Protocol):
+    """Voxels at one size, and the convolutions among them and the next size up. See `Grid`."""
+
+    @property
+    def same(self) -> Convolution: ...
+    @property
+    def down(self) -> Convolution: ...
+    @property
+    def up(self) -> Convolution: ...
+    @property
+    def coarser(self) -> Pyramid: ...
+
+
+def make_grid(keys: Ints, engine: Engine) -> Pyramid:
+    """The pyramid over one cloud's voxels."""
+    if engine == "native":
+        return Grid(keys)
+    try:
+        from pointsight.ops.sparse.spconv_engine import SpconvGrid
+    except ImportError as error:
+        raise PointsightError(f"engine=spconv needs spconv ({error}); add it with `pip install spconv`") from error
+    return SpconvGrid.of_keys(keys)
+
+
+def pick_device(name: str) -> torch.device:
+    """`auto` is the GPU where there is one."""
+    if name == "cuda" and not torch.cuda.is_available():
+        raise PointsightError("device=cuda, but PyTorch finds no CUDA device; use device=cpu or device=auto")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")

@@ -1,0 +1,137 @@
+"""Convolution by a rule book: on the CPU with our kernels, and on any other device with plain PyTorch."""
+
+from __future__ import annotations
+
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from pointsight.geometry.arrays import Floats, Ints
+from pointsight.ops.sparse import kernels
+from pointsight.ops.sparse.tiles import CHANNELS, LANES, WIDEST
+
+_NO_RESIDUAL = np.empty((0, 0), np.float32)
+
+
+class Filter:
+    """Fixed weights (offsets, c_in, c_out) and bias (c_out,), with the layouts that the engines make of them."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        self.weight = weight.detach()
+        self.bias = weight.new_zeros(weight.shape[2]) if bias is None else bias.detach()
+
+    @cached_property
+    def packed(self) -> tuple[Floats, Floats]:
+        """Weights as (blocks, offsets, c_in, width), and the bias, both padded to whole vectors."""
+        weight = _padded(self.weight, LANES)
+        blocks = weight.unflatten(2, (-1, _block_width(weight.shape[2]))).permute(2, 0, 1, 3)
+        return _array(blocks), _array(_padded(self.bias, LANES))
+
+
+class Rules:
+    """`table[i, k]` is the input row that offset k brings to output row i, or -1.
+
+    `reverse` is the table from outputs back to inputs. Without it, the table is its own reverse when mirrored.
+    """
+
+    def __init__(self, table: Ints, inputs: int, reverse: Ints | None = None) -> None:
+        self.table, self.inputs, self._reverse = table, inputs, reverse
+
+    def convolve(self, x: Tensor, weight: Tensor) -> Tensor:
+        """(outputs, c_out) from x (inputs, c_in) and weight (offsets, c_in, c_out), with gradients for both."""
+        return _Convolve.apply(x, weight, self) if x.is_cpu else self.reference(x, weight)
+
+    def infer(self, x: Tensor, taps: Filter, residual: Tensor | None = None, *, relu: bool = False) -> Tensor:
+        """relu(convolve(x) + bias + residual) in one pass, with no gradients."""
+        if not x.is_cpu:
+            return finish(self.reference(x, taps.weight) + taps.bias, residual, relu=relu)
+        offsets, c_in, c_out = taps.weight.shape
+        if x.shape != (self.inputs, c_in) or offsets != self.table.shape[1]:
+            raise ValueError(f"features {tuple(x.shape)} and weights {tuple(taps.weight.shape)} do not fit the rules")
+        if residual is not None and residual.shape != (len(self.table), c_out):
+            raise ValueError(f"the residual is {tuple(residual.shape)}, not {(len(self.table), c_out)}")
+        packed, bias = taps.packed
+        out = torch.empty(len(self.table), len(bias), dtype=torch.float32)
+        extra = _NO_RESIDUAL if residual is None else _array(_padded(residual, LANES))
+        floor = 0.0 if relu else -np.inf
+        kernels.convolve(out.numpy(), _array(x), self.pairs, packed, bias, extra, floor, numba.get_num_threads())
+        return out if len(bias) == c_out else out[:, :c_out].contiguous()
+
+    def reference(self, x: Tensor, weight: Tensor) -> Tensor:
+        """Gather, multiply and scatter in plain PyTorch: what every kernel is checked against."""
+        src, dst, counts = self._by_offset
+        sources, targets = (rows.to(x.device).split(counts) for rows in (src, dst))
+        out = x.new_zeros(len(self.table), weight.shape[2])
+        for source, target, taps in zip(sources, targets, weight, strict=True):
+            out.index_add_(0, target, x[source] @ taps)
+        return out
+
+    @cached_property
+    def pairs(self) -> kernels.Pairs:
+        return kernels.Pairs(*kernels.list_pairs(self.table))
+
+    @cached_property
+    def _by_offset(self) -> tuple[Tensor, Tensor, list[int]]:
+        offset, dst = np.nonzero(self.table.T >= 0)
+        counts = np.bincount(offset, minlength=self.table.shape[1]).tolist()
+        return torch.from_numpy(self.table[dst, offset]).long(), torch.from_numpy(dst.copy()), counts
+
+    def input_gradient(self, grad: Tensor, weight: Tensor) -> Tensor:
+        if self._reverse is None:
+            return self.infer(grad, Filter(weight.flip(0).mT))
+        return Rules(self._reverse, len(self.table)).infer(grad, Filter(weight.mT))
+
+    def weight_gradient(self, grad: Tensor, x: Tensor) -> Tensor:
+        inputs, grads = _array(_padded(x, CHANNELS)), _array(_padded(grad, LANES))
+        out = torch.zeros(self.table.shape[1], inputs.shape[1], grads.shape[1], dtype=torch.float32)
+        width = _block_width(grads.shape[1])
+        kernels.weight_gradient(out.numpy(), inputs, grads, self.pairs, width, numba.get_num_threads())
+        return out[:, : x.shape[1], : grad.shape[1]]
+
+
+@lru_cache(maxsize=4)
+def pointwise(rows: int) -> Rules:
+    """The rules of a linear layer, which gains the fused bias and ReLU, and vectors as wide as the CPU has."""
+    return Rules(np.arange(rows, dtype=np.int32)[:, None].copy(), rows)
+
+
+def finish(x: Tensor, residual: Tensor | None, *, relu: bool) -> Tensor:
+    """The end of a layer, unfused. It may overwrite `x`."""
+    x = x if residual is None else x.add_(residual)
+    return x.relu_() if relu else x
+
+
+class _Convolve(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, rules: Rules) -> Tensor:
+        context.save_for_backward(x, weight)
+        context.rules = rules
+        return rules.infer(x, Filter(weight))
+
+    @staticmethod
+    def backward(context: Any, *grads: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+        (x, weight), (needs_x, needs_weight, _) = context.saved_tensors, context.needs_input_grad
+        grad = grads[0].contiguous()
+        return (
+            context.rules.input_gradient(grad, weight) if needs_x else None,
+            context.rules.weight_gradient(grad, x) if needs_weight else None,
+            None,
+        )
+
+
+def _array(tensor: Tensor) -> Floats:
+    return tensor.detach().float().contiguous().numpy()
+
+
+def _padded(tensor: Tensor, multiple: int) -> Tensor:
+    missing = -tensor.shape[-1] % multiple
+    return pad(tensor, (0, missing)) if missing else tensor
+
+
+def _block_width(channels: int) -> int:
+    return next(LANES * count for count in range(WIDEST, 0, -1) if channels % (LANES * count) == 0)
