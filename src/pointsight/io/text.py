@@ -16,8 +16,10 @@ def reading(what: object) -> Iterator[None]:
     """Names the file or message in any failure to read it. Parsers raise all kinds of error on corrupt bytes."""
     try:
         yield
-    except PointsightError:
-        raise
+    except PointsightError as error:
+        if str(what) in str(error):
+            raise
+        raise PointsightError(f"cannot read {what}: {error}") from error
     except UnicodeDecodeError as error:
         raise PointsightError(f"cannot read {what}: its text is not UTF-8") from error
     except Exception as error:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from pointsight.errors import PointsightError
-from pointsight.io.datasets import kitti_object, kitti_raw, kitti_tracking, plain, semantic_kitti
+from pointsight.io.datasets import argoverse, depth, kitti_object, kitti_raw, kitti_tracking, plain, semantic_kitti
 from pointsight.io.datasets.dataset import Dataset, DatasetScan
 
 __all__ = ["Dataset", "DatasetScan", "open_dataset"]
@@ -15,6 +15,9 @@ LAYOUTS = (
     kitti_tracking.find,
     kitti_raw.find,
     semantic_kitti.find,
+    argoverse.find,
+    depth.find_images,
+    depth.find_scenes,
     plain.find_labelled,
     plain.find_scans,
 )

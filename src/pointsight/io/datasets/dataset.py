@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, overload
 
 from pointsight.errors import PointsightError
+from pointsight.geometry.arrays import Ints
 from pointsight.geometry.scan import Scan
 from pointsight.io.kitti_labels import KittiObjects
 from pointsight.io.text import list_files
@@ -24,12 +25,14 @@ DRIVE_GAP = 10_000 * SECOND
 class DatasetScan(Scan):
     image: Path | None = None  # what `camera` saw
     kitti: KittiObjects | None = None  # the rows behind `boxes` and `unlabelled_regions`
+    depth: Ints | None = None  # (height, width) millimetres: what a depth camera's `cloud` was made from
 
 
 class Entry(NamedTuple):
     name: str
     stamp: int  # nanoseconds
     read: Callable[[str, int], DatasetScan]  # takes the two above
+    image: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,8 @@ class Dataset(Sequence[DatasetScan]):
     def __getitem__(self, index: int | slice) -> "DatasetScan | Dataset":
         if isinstance(index, slice):
             return replace(self, entries=self.entries[index])
-        name, stamp, read = self.entries[index]
-        return read(name, stamp)
+        name, stamp, read, image = self.entries[index]
+        return replace(read(name, stamp), image=image)
 
     def __iter__(self) -> Iterator[DatasetScan]:  # Sequence's own would take any IndexError for the end
         return (self[index] for index in range(len(self)))

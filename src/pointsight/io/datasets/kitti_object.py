@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from pointsight.geometry.camera import Camera
-from pointsight.io.cloud_files import read_cloud
+from pointsight.io.clouds.files import read_cloud
 from pointsight.io.datasets.dataset import Dataset, DatasetScan, Entry, frame_stamp, images_in, number_of
 from pointsight.io.datasets.splits import listed
 from pointsight.io.kitti_calibration import read_camera
@@ -19,23 +19,21 @@ def find(path: Path, split: str | None) -> Dataset | None:
             lists = part / "ImageSets" if (part / "ImageSets").is_dir() else part.parent / "ImageSets"
             whole = split == "test" and not (lists / "test.txt").exists()
             images = images_in(part / "image_2")
-            entries = [
-                Entry(sweep.stem, frame_stamp(number_of(sweep)), partial(_read, sweep, images.get(sweep.stem)))
-                for sweep in listed(sweeps, lists, None if whole else split)
-            ]
+            entries = []
+            for sweep in listed(sweeps, lists, None if whole else split):
+                image = images.get(sweep.stem)
+                entries.append(Entry(sweep.stem, frame_stamp(number_of(sweep)), partial(_read, sweep, image), image))
             return Dataset("KITTI object", part, entries, frame_id="velodyne")
     return None
 
 
-def read_scan(
-    name: str, stamp: int, sweep: Path, camera: Camera, image: Path | None, objects: KittiObjects | None
-) -> DatasetScan:
+def read_scan(name: str, stamp: int, sweep: Path, camera: Camera, objects: KittiObjects | None) -> DatasetScan:
     boxes, regions = (None, None) if objects is None else (objects.boxes(camera), objects.unlabelled_regions)
     cloud = read_cloud(sweep)
-    return DatasetScan(name, stamp, cloud, boxes, camera=camera, unlabelled_regions=regions, image=image, kitti=objects)
+    return DatasetScan(name, stamp, cloud, boxes, camera=camera, unlabelled_regions=regions, kitti=objects)
 
 
 def _read(sweep: Path, image: Path | None, name: str, stamp: int) -> DatasetScan:
     part = sweep.parents[1]
     objects = read_objects(part / "label_2" / f"{name}.txt") if (part / "label_2").is_dir() else None
-    return read_scan(name, stamp, sweep, read_camera(part / "calib" / f"{name}.txt", image), image, objects)
+    return read_scan(name, stamp, sweep, read_camera(part / "calib" / f"{name}.txt", image), objects)

@@ -12,7 +12,7 @@ from pointsight.errors import PointsightError
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.camera import Camera
 from pointsight.geometry.pose import Pose, make_pose
-from pointsight.io.cloud_files import read_cloud
+from pointsight.io.clouds.files import read_cloud
 from pointsight.io.datasets.box_flow import box_flow
 from pointsight.io.datasets.dataset import SECOND, Dataset, DatasetScan, Entry, choose, images_in, number_of
 from pointsight.io.kitti_calibration import OXTS_COLUMNS, Calibration, oxts_poses, rigid
@@ -40,7 +40,6 @@ class _Drive:
         self.times = folder / "velodyne_points" / "timestamps.txt"
         with reading(self.times):
             self.stamps: list[int] = np.array(read_lines(self.times), "datetime64[ns]").astype(np.int64).tolist()
-        self.images = images_in(folder / "image_02" / "data")
         self.camera = _read_camera(day) if (day / "calib_cam_to_cam.txt").exists() else None
         tracklets = folder / "tracklet_labels.xml"
         self.boxes = _read_tracklets(tracklets) if tracklets.exists() else None
@@ -59,15 +58,21 @@ class _Drive:
         if len(rows) != len(sweeps):
             raise PointsightError(f"{self.times} has {len(self.stamps)} times for {len(sweeps)} sweeps")
         self.stamp_of = {frame: self.stamps[row] for frame, row in zip(frames, rows, strict=True)}
+        images = images_in(self.folder / "image_02" / "data")
         return [
-            Entry(f"{self.folder.name}/{sweep.stem}", self.stamp_of[frame], partial(self.read, sweep))
+            Entry(
+                f"{self.folder.name}/{sweep.stem}",
+                self.stamp_of[frame],
+                partial(self.read, sweep),
+                images.get(sweep.stem),
+            )
             for frame, sweep in zip(frames, sweeps, strict=True)
         ]
 
     def read(self, sweep: Path, name: str, stamp: int) -> DatasetScan:
         frame = number_of(sweep)
-        pose, image = self.poses.get(frame), self.images.get(sweep.stem)
-        scan = DatasetScan(name, stamp, read_cloud(sweep), world_from_sensor=pose, camera=self.camera, image=image)
+        pose = self.poses.get(frame)
+        scan = DatasetScan(name, stamp, read_cloud(sweep), world_from_sensor=pose, camera=self.camera)
         if self.boxes is None:
             return scan
         scan = replace(scan, boxes=Boxes.join(self.boxes[frame]))

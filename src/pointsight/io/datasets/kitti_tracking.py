@@ -38,10 +38,9 @@ def _open(part: Path, sequences: list[Path]) -> Dataset:
     entries = []
     for folder in sequences:
         drive, start = _Drive(part, folder.name), EPOCH + number_of(folder) * DRIVE_GAP
-        entries += [
-            Entry(f"{folder.name}/{sweep.stem}", start + number_of(sweep) * SWEEP_PERIOD, partial(drive.read, sweep))
-            for sweep in list_files(folder, ".bin")
-        ]
+        for sweep in list_files(folder, ".bin"):
+            name, stamp = f"{folder.name}/{sweep.stem}", start + number_of(sweep) * SWEEP_PERIOD
+            entries.append(Entry(name, stamp, partial(drive.read, sweep), drive.images.get(sweep.stem)))
     return Dataset("KITTI tracking", part, entries, frame_id="velodyne")
 
 
@@ -59,7 +58,7 @@ class _Drive:
     def read(self, sweep: Path, name: str, stamp: int) -> DatasetScan:
         frame = number_of(sweep)
         objects = self.tracks[1][self.tracks[0] == frame] if self.tracks else None
-        scan = read_scan(name, stamp, sweep, self.camera, self.images.get(sweep.stem), objects)
+        scan = read_scan(name, stamp, sweep, self.camera, objects)
         if self.poses is None:
             return scan
         if frame >= len(self.poses):

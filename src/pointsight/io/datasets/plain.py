@@ -10,7 +10,7 @@ import numpy as np
 from pointsight.errors import PointsightError
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.labels import NO_LABEL
-from pointsight.io.cloud_files import CLOUD_SUFFIXES, read_cloud
+from pointsight.io.clouds.files import CLOUD_SUFFIXES, read_cloud
 from pointsight.io.datasets.dataset import (
     EPOCH,
     FRAME_GAP,
@@ -83,7 +83,7 @@ def read_boxes(path: Path) -> Boxes:
 
 
 def _read(path: Path, boxed: bool, names: tuple[str, ...], name: str, stamp: int) -> DatasetScan:
-    cloud, folder = read_cloud(path), path.parents[1] / "labels"
+    cloud, folder = read_cloud(path, stamp), path.parents[1] / "labels"
     labels = read_labels(folder / f"{name}.label", len(cloud), names) if names else None
     if labels and (unknown := np.setdiff1d(labels.label[labels.label >= len(names)], NO_LABEL)).size:
         raise PointsightError(

@@ -9,7 +9,7 @@ from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.labels import NO_LABEL, STREET_LABELS
 from pointsight.geometry.pose import invert
-from pointsight.io.cloud_files import read_cloud
+from pointsight.io.clouds.files import read_cloud
 from pointsight.io.datasets.dataset import (
     DRIVE_GAP,
     EPOCH,

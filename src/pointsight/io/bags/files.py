@@ -1,0 +1,55 @@
+"""Which files make up a bag. They describe themselves, so metadata.yaml only tells whether one is missing."""
+
+import re
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import yaml
+import zstandard
+
+from pointsight.errors import PointsightError
+from pointsight.io.bags.mcap_file import McapFile
+from pointsight.io.bags.ros1_file import Ros1File
+from pointsight.io.bags.sqlite_file import SqliteFile
+from pointsight.io.stream import Source
+from pointsight.io.text import list_files, reading
+
+METADATA = "metadata.yaml"
+READERS = {".mcap": McapFile, ".db3": SqliteFile, ".bag": Ros1File, ".active": Ros1File}
+
+
+def bag_files(path: Path) -> list[Path]:
+    """In order; none if `path` is not a bag."""
+    folder = path.parent if path.name == METADATA else path
+    files = [path] if folder.is_file() else list_files(folder, *READERS, ".zstd")
+    files = [file for file in files if _unpacked(file).suffix.lower() in READERS]
+    # A recorder that was stopped while compressing leaves a file beside its unfinished copy.
+    files = [file for file in files if file == _unpacked(file) or _unpacked(file) not in files]
+    recordings = {re.sub(r"(_[\d-]{19})?_\d+\.[a-z3.]+$", "", file.name) for file in files}  # less date and number
+    if len(recordings) > 1 and not (folder / METADATA).exists():
+        raise PointsightError(f"{path} holds several bags, such as {files[0].name} and {files[-1].name}; name one")
+    return files
+
+
+def open_file(path: Path, cleanup: ExitStack) -> Source:
+    if (plain := _unpacked(path)) != path:
+        plain = Path(cleanup.enter_context(TemporaryDirectory(prefix="pointsight-"))) / plain.name
+        with reading(path), path.open("rb") as packed, plain.open("wb") as unpacked:
+            zstandard.ZstdDecompressor().copy_stream(packed, unpacked)
+    source: Source = READERS[plain.suffix.lower()](plain)
+    return source
+
+
+def missing_files(path: Path) -> list[str]:
+    """What metadata.yaml lists and the folder lacks."""
+    metadata = path if path.name == METADATA else path / METADATA
+    if not metadata.is_file():
+        return []
+    with reading(metadata):
+        listed = yaml.safe_load(metadata.read_bytes())["rosbag2_bagfile_information"]["relative_file_paths"]
+        return [Path(name).name for name in listed if not metadata.with_name(Path(name).name).exists()]
+
+
+def _unpacked(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix == ".zstd" else path

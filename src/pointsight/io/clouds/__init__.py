@@ -1,0 +1,1 @@
+"""Clouds in files, one module for each format."""

@@ -1,0 +1,130 @@
+"""Depth images in millimetres, with intrinsics.json and perhaps labels. The frames are unrelated.
+
+Either depth/<name>.png beside label*/<name>.png and classes.csv, as NYU Depth v2; or a folder for each scene, with
+depth.png and segments.png, as the Object Segmentation Database.
+"""
+
+import csv
+import json
+import re
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from pointsight.errors import PointsightError
+from pointsight.geometry.arrays import Ints
+from pointsight.geometry.camera import Camera
+from pointsight.geometry.cloud import Cloud
+from pointsight.geometry.labels import NO_LABEL, Labels
+from pointsight.geometry.pose import Pose, make_pose
+from pointsight.io.datasets.dataset import FRAME_GAP, Dataset, DatasetScan, Entry, choose, folders_in, images_in
+from pointsight.io.datasets.plain import file_stamps
+from pointsight.io.datasets.splits import listed
+from pointsight.io.kitti_calibration import rigid
+from pointsight.io.kitti_labels import OPTICAL_FROM_UPRIGHT
+from pointsight.io.text import list_files, read_lines, read_words, reading, to_numbers
+
+FRAME = "camera_optical"
+SEGMENT_NAMES = ("support", "object", "background")
+Classes = tuple[Path, tuple[str, ...], Ints]  # the folder of label images, the names, and each pixel value's label
+
+
+def find_images(path: Path, split: str | None) -> Dataset | None:
+    root = path.parent if path.name == "depth" else path
+    if not (images := list_files(root / "depth", ".png")):
+        return None
+    camera, stamps, poses = _read_camera(root), file_stamps(images, FRAME_GAP), _read_rotations(root / "rotations.txt")
+    label_folders = [folder for name, folder in folders_in(root).items() if name.startswith("label")]
+    classes = (label_folders[0], *_read_classes(root / "classes.csv")) if label_folders else None
+    entries = [
+        Entry(image.stem, stamps[image], partial(_read_image, image, camera, classes, poses.get(image.stem)))
+        for image in listed(images, root, split)
+    ]
+    return Dataset("depth images", root, entries, classes[1] if classes else (), FRAME)
+
+
+def find_scenes(path: Path, split: str | None) -> Dataset | None:
+    """A split names scenes, or is train (the even-numbered ones) or val (the odd)."""
+    folders = {path.name: path} | folders_in(path)
+    if not (scenes := {name: folder for name, folder in folders.items() if (folder / "depth.png").exists()}):
+        return None
+    if split in ("train", "val"):
+        split = ",".join(name for name in scenes if bool(re.search(r"[13579]$", name)) == (split == "val")) or split
+    stamps = file_stamps(list(scenes.values()), FRAME_GAP)
+    entries = [
+        Entry(scene.name, stamps[scene], partial(_read_scene, scene), images_in(scene).get("color"))
+        for scene in choose(scenes, split, path)
+    ]
+    names = SEGMENT_NAMES if any((scene / "segments.png").exists() for scene in scenes.values()) else ()
+    return Dataset("depth scenes", path, entries, names, FRAME)
+
+
+def _read_image(
+    path: Path, camera: Camera, classes: Classes | None, pose: Pose | None, name: str, stamp: int
+) -> DatasetScan:
+    cloud, depth = _read_depth(path, camera)
+    labels = None
+    if classes:
+        folder, names, label_of_id = classes
+        label = label_of_id[_read_pixels(folder / path.name, camera).ravel()]
+        labels = Labels(names, label, np.ones(len(label), np.float32), np.zeros(len(label), np.uint32))
+    return DatasetScan(name, stamp, cloud, labels=labels, world_from_sensor=pose, camera=camera, depth=depth)
+
+
+def _read_scene(folder: Path, name: str, stamp: int) -> DatasetScan:
+    camera, labels = _read_camera(folder), None
+    cloud, depth = _read_depth(folder / "depth.png", camera)
+    if (folder / "segments.png").exists():  # 0 is none, 1–9 the table, and then each ten is an object
+        segment = _read_pixels(folder / "segments.png", camera).ravel()
+        label = np.where(segment == 0, NO_LABEL, segment >= 10).astype(np.uint16)
+        labels = Labels(SEGMENT_NAMES, label, np.ones(len(label), np.float32), (segment // 10).astype(np.uint32))
+    return DatasetScan(name, stamp, cloud, labels=labels, camera=camera, depth=depth)
+
+
+def _read_depth(path: Path, camera: Camera) -> tuple[Cloud, Ints]:
+    depth = _read_pixels(path, camera)
+    if depth.dtype == np.uint8:
+        raise PointsightError(f"{path} has 8 bits a pixel, but depth is 16-bit millimetres")
+    v, u = np.indices(depth.shape)
+    rays = np.dstack([u, v, np.ones_like(u)]) @ np.linalg.inv(camera.projection[:, :3]).T
+    xyz = rays * np.where(depth > 0, depth / 1000, np.nan)[..., None]
+    return Cloud(xyz.reshape(-1, 3).astype(np.float32), rows=camera.height), depth
+
+
+def _read_pixels(path: Path, camera: Camera) -> Ints:
+    with reading(path), Image.open(path) as image:
+        if image.size != (camera.width, camera.height) or len(image.getbands()) != 1:
+            raise ValueError(f"it should be one channel of {camera.width} × {camera.height}, as intrinsics.json says")
+        return np.asarray(image)
+
+
+def _read_camera(folder: Path) -> Camera:
+    with reading(path := folder / "intrinsics.json"):
+        values = json.loads(path.read_bytes())
+        keys = ("width", "height", "fx", "fy", "cx", "cy")
+        width, height, fx, fy, cx, cy = (float(values.get(key, 0)) for key in keys)
+        if not all(0 < number < np.inf for number in (width, height, fx, fy, cx, cy)):
+            raise ValueError(f"it needs positive numbers for {', '.join(keys)}")
+    return Camera(np.array([[fx, 0, cx, 0], [0, fy, cy, 0], [0, 0, 1, 0]]), int(width), int(height), np.eye(4))
+
+
+def _read_classes(path: Path) -> tuple[tuple[str, ...], Ints]:
+    """Below a header, each row starts with a pixel value and ends with its class. The names are sorted."""
+    with reading(path):
+        rows = [row for row in csv.reader(read_lines(path)) if any(row)]
+        if not rows or min(map(len, rows)) < 2:
+            raise ValueError("each row needs a pixel value and a class, with a comma between")
+        name_of = {int(row[0]): row[-1].strip() for row in rows[0 if rows[0][0].isdecimal() else 1 :]}
+        names = tuple(sorted(set(name_of.values())))
+        label_of_id = np.full(2**16, NO_LABEL, np.uint16)
+        label_of_id[list(name_of)] = [names.index(name) for name in name_of.values()]
+    return names, label_of_id
+
+
+def _read_rotations(path: Path) -> dict[str, Pose]:
+    """Each line's matrix turns the optical frame so that y is straight down. The world has z up, at the camera."""
+    rows = read_words(path, [10], "a frame's name and 9 numbers") if path.exists() else []
+    rotations = OPTICAL_FROM_UPRIGHT.T @ to_numbers([row[1:] for row in rows], 9, path).reshape(-1, 3, 3)
+    return {row[0]: rigid(make_pose(rotation)[:3]) for row, rotation in zip(rows, rotations, strict=True)}
