@@ -33,7 +33,7 @@ def open_dataset(path: Path | str, split: str | None = None) -> Dataset:
             if not dataset:
                 raise PointsightError(f"{path} is laid out as {dataset.layout}, but has no scans")
             return dataset
-    held = sorted(child.name for child in path.iterdir()) if path.is_dir() else []
+    held = sorted(child.name for child in path.iterdir() if child.name[0] != ".") if path.is_dir() else []
     raise PointsightError(
         f"{path} is not a bag, a data set in a known layout, or .pcd, .ply, .bin or .npy scans"
         + (f". It holds {', '.join(held[:8])}{' and more' * (len(held) > 8)}: name one of those?" if held else "")

@@ -23,6 +23,7 @@ DRIVE_GAP = 10_000 * SECOND
 
 @dataclass(frozen=True)
 class DatasetScan(Scan):
+    frame_id: str = ""
     image: Path | None = None  # what `camera` saw
     kitti: KittiObjects | None = None  # the rows behind `boxes` and `unlabelled_regions`
     depth: Ints | None = None  # (height, width) millimetres: what a depth camera's `cloud` was made from
@@ -54,7 +55,7 @@ class Dataset(Sequence[DatasetScan]):
         if isinstance(index, slice):
             return replace(self, entries=self.entries[index])
         name, stamp, read, image = self.entries[index]
-        return replace(read(name, stamp), image=image)
+        return replace(read(name, stamp), frame_id=self.frame_id, image=image)
 
     def __iter__(self) -> Iterator[DatasetScan]:  # Sequence's own would take any IndexError for the end
         return (self[index] for index in range(len(self)))

@@ -9,7 +9,7 @@ from pointsight.errors import PointsightError
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.camera import Camera
 from pointsight.io.kitti_labels import DONT_CARE, KittiObjects
-from pointsight.io.messages.poses import Vector3, decode_rotations, decode_vectors, encode_poses
+from pointsight.io.messages.poses import Vector3, decode_pose, decode_vector, encode_poses
 from pointsight.io.messages.types import DETECTIONS, DETECTIONS_2D, TYPES, Msg, build
 
 Hypothesis, Result, Point2D, Pose2D, Box2D, Box3D, Detection2D, Detection3D = (
@@ -38,10 +38,11 @@ def decode_detections(msg: Msg) -> Boxes:
     found = msg.detections
     hypotheses = ([result.hypothesis for result in each.results] for each in found)
     best = [max(options, key=lambda option: option.score, default=Hypothesis("", 0.0)) for options in hypotheses]
+    poses = np.array([decode_pose(each.bbox.center) for each in found]).reshape(-1, 4, 4)
     return Boxes(
-        decode_vectors([each.bbox.center.position for each in found]),
-        decode_vectors([each.bbox.size for each in found]),
-        decode_rotations([each.bbox.center.orientation for each in found]),
+        poses[:, :3, 3].copy(),
+        np.array([decode_vector(each.bbox.size) for each in found], np.float64).reshape(-1, 3),
+        poses[:, :3, :3].copy(),
         np.array([hypothesis.class_id for hypothesis in best], np.str_),
         np.array([hypothesis.score for hypothesis in best], np.float64),
         np.array([_instance(each.id) for each in found], np.uint32),

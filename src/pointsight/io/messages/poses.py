@@ -1,6 +1,7 @@
 """Poses, odometry, TF and cameras."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -35,22 +36,27 @@ def encode_pose(pose: Pose) -> Msg:
 
 
 def decode_pose(msg: Msg) -> Pose:
-    return make_pose(decode_rotations([msg.orientation])[0], decode_vectors([msg.position])[0])
+    return _decode_pose(msg.orientation, msg.position)
 
 
-def decode_vectors(msgs: Sequence[Msg]) -> Floats:
-    vectors = np.array([(msg.x, msg.y, msg.z) for msg in msgs], np.float64).reshape(-1, 3)
-    if not np.isfinite(vectors).all():
+def decode_vector(msg: Msg) -> tuple[float, float, float]:
+    if not math.isfinite(msg.x + msg.y + msg.z):
         raise PointsightError("a position, size or velocity is NaN or infinite")
-    return vectors
+    return msg.x, msg.y, msg.z
 
 
-def decode_rotations(msgs: Sequence[Msg]) -> Floats:
-    quaternions = np.array([(msg.x, msg.y, msg.z, msg.w) for msg in msgs], np.float64).reshape(-1, 4)
-    largest = np.abs(quaternions).max(1)
-    if not ((largest > 0.1) & (largest < 10)).all():
+def _decode_pose(rotation: Msg, translation: Msg) -> Pose:
+    """In plain arithmetic, since a robot sends thousands of transforms a second and SciPy is slow on just one."""
+    norm = math.hypot(rotation.x, rotation.y, rotation.z, rotation.w)
+    if not 0.1 < norm < 10:
         raise PointsightError("an orientation is not a unit quaternion; no rotation is x = y = z = 0, w = 1")
-    return Rotation.from_quat(quaternions).as_matrix() if msgs else np.empty((0, 3, 3))
+    x, y, z, w = (part * math.sqrt(2) / norm for part in (rotation.x, rotation.y, rotation.z, rotation.w))
+    matrix = [
+        [1 - y * y - z * z, x * y - z * w, x * z + y * w],
+        [x * y + z * w, 1 - x * x - z * z, y * z - x * w],
+        [x * z - y * w, y * z + x * w, 1 - x * x - y * y],
+    ]
+    return make_pose(matrix, decode_vector(translation))
 
 
 def encode_odometry(header: Msg, child_frame: str, odometry: Odometry) -> Msg:
@@ -69,7 +75,7 @@ def encode_odometry(header: Msg, child_frame: str, odometry: Odometry) -> Msg:
 
 
 def decode_odometry(msg: Msg) -> Odometry:
-    twist = decode_vectors([msg.twist.twist.linear, msg.twist.twist.angular]).ravel()
+    twist = np.array([*decode_vector(msg.twist.twist.linear), *decode_vector(msg.twist.twist.angular)])
     pose_covariance, twist_covariance = (np.array(part.covariance).reshape(6, 6) for part in (msg.pose, msg.twist))
     return Odometry(decode_pose(msg.pose.pose), pose_covariance, twist, twist_covariance)
 
@@ -85,12 +91,15 @@ def encode_tf(transforms: Iterable[Transform]) -> Msg:
 
 
 def decode_tf(msg: Msg) -> list[Transform]:
-    rotations = decode_rotations([each.transform.rotation for each in msg.transforms])
-    translations = decode_vectors([each.transform.translation for each in msg.transforms])
-    return [
-        Transform(stamp_of(each), frame_of(each), each.child_frame_id.lstrip("/"), make_pose(rotation, translation))
-        for each, rotation, translation in zip(msg.transforms, rotations, translations, strict=True)
-    ]
+    """An unsound transform has a pose of NaN, so that it does not take the message's others with it."""
+    transforms = []
+    for each in msg.transforms:
+        try:
+            pose = _decode_pose(each.transform.rotation, each.transform.translation)
+        except PointsightError:
+            pose = np.full((4, 4), np.nan)
+        transforms.append(Transform(stamp_of(each), frame_of(each), each.child_frame_id.lstrip("/"), pose))
+    return transforms
 
 
 def encode_camera_info(header: Msg, camera: Camera) -> Msg:

@@ -1,0 +1,106 @@
+"""`pointsight info`."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+from statistics import median
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from pointsight.cli.console import console, progress
+from pointsight.errors import PointsightError
+
+if TYPE_CHECKING:
+    from pointsight.io.recording import Recording
+    from pointsight.io.survey import Survey
+    from pointsight.runtime.settings import Settings
+
+
+def info(
+    source: Annotated[Path, Argument(metavar="INPUT", help="A bag, a data set, a folder of scans, or one scan.")],
+    preset: Annotated[str, Option(help="The settings to start from.")] = "street",
+    config: Annotated[Path | None, Option(help="A ROS parameter file, applied over the preset.")] = None,
+    overrides: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting. Repeatable.")
+    ] = None,
+    split: Annotated[str | None, Option(help="Part of a data set, such as val or 0003.")] = None,
+    frames: Annotated[int, Option(min=1, help="How many clouds to check, from the start.")] = 200,
+) -> None:
+    """Say what a recording holds, what a run would use, and what would stop it."""
+    from pointsight.io.messages.types import TF
+    from pointsight.io.recording import open_recording
+    from pointsight.io.survey import Survey
+    from pointsight.io.topics import choose_points
+    from pointsight.runtime.settings import load_settings
+
+    settings = load_settings(preset, config, overrides or ())
+    with open_recording(source, split) as recording:
+        _show(_contents(recording))
+        types = {name: topic.type for name, topic in recording.topics.items()}
+        try:
+            survey = Survey(choose_points(types, settings.points))
+            messages = recording.messages([survey.topic, *(n for n in ("/tf", "/tf_static") if types.get(n) == TF)])
+            with progress() as bar:
+                bar.add_task(f"reading {survey.topic}", total=None)
+                survey.read(takewhile(lambda _: survey.frames < frames, messages))
+            _show(_findings(survey, settings))
+            _check(survey, settings)
+            verdict = "ready to run"
+        except PointsightError as error:
+            verdict = f"a run would stop: {error}"
+        _show(iter([*(("Lost", loss) for loss in recording.losses), ("Verdict", verdict)]))
+
+
+def _show(lines: Iterator[tuple[str, str]]) -> None:
+    for title, text in lines:
+        console.print(f"{title + ':' * bool(title):<10}{''.join(c if c.isprintable() else '?' for c in text)}")
+
+
+def _contents(recording: "Recording") -> Iterator[tuple[str, str]]:
+    dataset, topics = recording.dataset, list(recording.topics.values())
+    yield "Input", f"{recording.path} ({dataset.layout if dataset else 'bag'})"
+    if dataset and dataset.label_names:
+        yield "Classes", ", ".join(dataset.label_names)
+    names, types = (max((len(getattr(topic, part)) for topic in topics), default=0) for part in ("name", "type"))
+    for row, topic in enumerate(topics):
+        count = "" if topic.count is None else f"{topic.count:>8,}"
+        yield "" if row else "Topics", f"{topic.name:<{names}}  {topic.type:<{types}}{count}".rstrip()
+
+
+def _findings(survey: "Survey", settings: "Settings") -> Iterator[tuple[str, str]]:
+    yield (
+        "Uses",
+        f"{survey.topic}, in the frame '{survey.frame_id}'; {survey.usable} of {survey.frames} clouds read are usable",
+    )
+    if survey.usable:
+        shape = f", organised in {survey.rows} rows" * (survey.rows > 1)
+        yield "Points", f"{survey.points // survey.usable:,} valid in a cloud{shape}; fields {' '.join(survey.fields)}"
+        yield "", "with intensity" if survey.intensity else "no intensity, which is not needed"
+        if survey.sweep_seconds is None:
+            yield "", "no usable time for each point, so motion within a sweep is not undone"
+        else:
+            yield "", f"times span {1e3 * survey.sweep_seconds:.0f} ms, so motion within a sweep is undone"
+        if survey.steps:
+            yield "Rate", f"{1e3 / max(median(survey.steps.elements()), 1):.1f} Hz"
+        else:
+            yield "Rate", "no consecutive sweeps, so there is no flow or velocity"
+        base, odom, sensor = settings.base_frame, settings.odom_frame, survey.frame_id
+        if base and survey.tf.connects(base, sensor):
+            yield "TF", f"up comes from '{base}'"
+        else:
+            yield "TF", f"none from '{sensor}' to '{base}' (`base_frame`), so the ground is found in the data"
+        if survey.tf.newest(odom, sensor) is not None:
+            yield "", f"the sensor's motion comes from '{odom}'"
+        else:
+            yield "", f"none moving from '{sensor}' to '{odom}' (`odom_frame`), so motion comes from the scans"
+    for title, counts in (("Fault", survey.faults), ("Warning", survey.oddities)):
+        yield from ((title, text + f" ({count} times)" * (count > 1)) for text, count in counts.items())
+
+
+def _check(survey: "Survey", settings: "Settings") -> None:
+    from pointsight.runtime.placement import place
+
+    if not survey.usable:
+        raise PointsightError(next(iter(survey.faults), f"{survey.topic} has no messages"))
+    place(survey.tf, settings, survey.frame_id, 0)
