@@ -1,0 +1,1 @@
+"""Random layouts: each kind of place fills a Plan with ground and things."""
