@@ -1,0 +1,10 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Preset = Annotated[str, Option(help="The settings to start from.")]
+Config = Annotated[Path | None, Option(help="A ROS parameter file, applied over the preset.")]
+Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting. Repeatable.")]
