@@ -51,7 +51,7 @@ def cast(mesh: Mesh, origins: Floats, directions: Floats, rng: np.random.Generat
         clump[live] = grain
         slant[live] = np.abs(np.einsum("ij,ij->i", found["primitive_normals"].take(met, 0), rays[:, 3:]))
         # Foliage has gaps that neighbouring rays share; a sum modulo 1 keeps the chance uniform.
-        passes = (grain + 0.5 * rng.random(len(live), np.float32)) % 1 < porosity[faces]
+        passes = (grain + 0.25 * rng.random(len(live), np.float32)) % 1 < porosity[faces]
         face[live[~passes]] = faces[~passes]
         live, rays = live[passes], rays[passes]
         rays[:, :3] += (step[passes, None] + 0.002) * rays[:, 3:]
@@ -65,12 +65,12 @@ def echo(mesh: Mesh, hits: Hits, reach: float, noise: float, rng: np.random.Gene
     reflectivity, gloss, _, depth, nap, _ = np.ascontiguousarray(mesh.surfaces.T).take(hits.face, 1)
     jitter, fade, speckle = rng.standard_normal((3, len(hits.ray)), np.float32)
     luck, clump, slant = rng.random(len(hits.ray), np.float32), hits.clump, np.maximum(hits.slant, 0.01)
-    into_leaves = depth * (2.2 * luck**3 + 1.6 * (clump * 7 % 1) - 0.9)
-    up_the_grass = np.minimum(nap * luck * (0.3 + clump) / slant, 0.1 * hits.distance)
+    into_leaves = depth * (2.2 * np.square(luck * luck * luck) + clump * 7 % 1 - 0.6)
+    up_the_grass = np.minimum(nap * luck * (0.2 + 0.7 * clump) / slant, 0.1 * hits.distance)
     measured = hits.distance + into_leaves - up_the_grass + noise * jitter
     brightness = reflectivity * (1 - gloss + gloss * slant**3) * (0.88 + 0.24 * clump)
-    facing = np.maximum(slant, np.minimum(3 * (depth + nap), 0.6))  # leaves and grass face every way
-    signal = brightness * facing**0.6 * np.exp(0.55 * fade) * reach**2
+    facing = np.maximum(slant, np.minimum(3 * (depth + nap), 0.6) * (gloss == 0))  # leaves and grass face every way
+    signal = brightness * facing**0.6 * np.exp(0.55 * fade - 2.2 * gloss * (clump * 13 % 1)) * reach**2
     measured[signal < np.maximum(hits.distance, 9) ** 2] = np.nan  # close by, the receiver's gain is held down
     return measured, brightness * (1 + speckle * (0.1 + np.minimum(2 * depth, 0.25)))
 

@@ -23,9 +23,9 @@ class Kind:
 
 
 # Margins follow KITTI's training boxes: tight on vehicles, whose mirrors they leave out, and loose on people.
-_CAR = (0.06, 0.05 - 2 * vehicles.MIRROR, 0.04)
+_CAR = (0.03, 0.01 - 2 * vehicles.MIRROR, 0.04)
 _TRUCK = (0.1, 0.06, 0.05)
-_PERSON = (0.2, 0.06, 0.04)
+_PERSON = (0.2, 0.04, 0.04)
 
 KINDS = {
     "car": Kind(vehicles.car, "car", 400, _CAR, leans=True),
@@ -36,11 +36,12 @@ KINDS = {
     "trailer": Kind(vehicles.trailer, "truck", 20, _TRUCK, leans=True),
     "walker": Kind(people.walker, "pedestrian", 150, _PERSON),
     "bystander": Kind(people.bystander, "pedestrian", 100, _PERSON),
-    "cyclist": Kind(people.cyclist, "cyclist", 120, (0.08, 0.04, 0.04)),
+    "cyclist": Kind(people.cyclist, "cyclist", 120, (0.03, 0.0, 0.06)),
     "bicycle": Kind(people.bicycle, "cyclist", 20),
     "motorcycle": Kind(people.motorcycle, "cyclist", 20),
     "dog": Kind(people.dog, "other", 20),
     "tree": Kind(plants.tree, "vegetation", 120),
+    "thicket": Kind(plants.thicket, "vegetation", 100),
     "conifer": Kind(plants.conifer, "vegetation", 40),
     "bush": Kind(plants.bush, "vegetation", 200),
     "hedge": Kind(plants.hedge, "vegetation", 100, leans=True),

@@ -61,7 +61,7 @@ def _fan(top: float, bottom: float, beams: int) -> tuple[float, ...]:
 
 
 LIDARS = {
-    "hdl64": Lidar(_fan(2.4, -8.1, 32) + _fan(-8.7, -23.9, 32), 2083, noise=0.013, offsets=0.012),
+    "hdl64": Lidar(_fan(2.4, -8.1, 32) + _fan(-8.7, -23.9, 32), 2083, noise=0.014, offsets=0.02),
     "vlp16": Lidar(_fan(15, -15, 16), 1800),
     "hdl32": Lidar(_fan(10.67, -30.67, 32), 1085, reach=220),
     "vlp32": Lidar(

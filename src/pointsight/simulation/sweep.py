@@ -35,7 +35,7 @@ class World:
         self.vehicle = Thing(pick(plan.rng, "car"), 0, plan.lane, 0, plan.speed, (1, 1, 1), 1, 0)
         self.start = stances(plan.terrain, [self.vehicle], 0)[0][0]
         rng, beams = np.random.default_rng(seed), len(lidar.elevations)
-        self.offsets = rng.normal(0, lidar.offsets, beams).astype(np.float32)
+        self.offsets = rng.normal(0, lidar.offsets * rng.uniform(0.6, 1.3), beams).astype(np.float32)
         self.gains = (rng.uniform(0.85, 1.25) * rng.normal(1, rng.uniform(0.02, 0.15), beams)).astype(np.float32)
         self.dark, self.losses = rng.uniform(0, 0.07), rng.uniform(0, 0.03)
 

@@ -117,7 +117,7 @@ def sidewalk(side: Frontage, crowd: float) -> None:
 def terrace(side: Frontage) -> None:
     """Buildings at the back of the sidewalk, or behind a strip of planting."""
     rng, u = side.plan.rng, side.back + 0.3 * side.island.radius
-    setback = rng.choice([0.3, 0.3, rng.uniform(1, 9)])
+    setback = rng.choice([0.3, rng.uniform(2, 10)])
     while u < side.length - side.back - 8:
         shape = pick(rng, rng.choice(["block", "block", "house"]))
         length, width, _ = shape.size
@@ -131,13 +131,15 @@ def terrace(side: Frontage) -> None:
                     (u, edge),
                     (min(u + length, side.length - edge) - 2, edge),
                 )
-            side.scatter(["bush", "bush", "tree", "weeds"], 3, (u, u + length), (side.back + 1, side.back + setback))
+            side.scatter(
+                ["bush", "bush", "tree", "weeds", "thicket"], 6, (u, u + length), (side.back + 1, side.back + setback)
+            )
         u += length + rng.choice([0.3, 0.3, 0.3, rng.uniform(2, 9)])
 
 
 def gardens(side: Frontage) -> None:
     rng, back = side.plan.rng, side.back
-    setback = rng.uniform(2, 8)
+    setback, lush = rng.uniform(2.5, 9), rng.choice([0, 1, 3])
     for start, end in side.lots(13, 24):
         gate, front = start + rng.uniform(2.8, 5.5), back + setback + rng.uniform(0, 3)
         side.pave(start, gate, side.verge, back + 12, paving(rng, "sidewalk"))
@@ -148,12 +150,20 @@ def gardens(side: Frontage) -> None:
         side.scatter(["street_furniture"], 0.7, (start, gate), (back, back + 5))
         side.plan.take(side.rect(start, gate, back + 0.5, back + 8))
         house = pick(rng, "house")
-        side.put(house, max((gate + end) / 2, gate + house.size[0] / 2 + 0.5), front + house.size[1] / 2, 0)
+        if end - gate > 6:
+            spot, fit = side.spot((gate + end) / 2, front + house.size[1] / 2), (end - gate - 1) / house.size[0]
+            side.plan.put(house, *spot, side.heading(0), stretch=min(fit, 1.2), check=False)
         side.scatter(["bush"] * 4 + ["weeds", "tree", "tree", "conifer"], 8, (gate, end), (back + 0.8, front + 1))
         side.scatter(["tree", "tree", "conifer", "bush"], 2, (start, end), (front + 8, front + 25))
-        if rng.random() < 0.6:
-            side.line(pick(rng, "fence"), (gate, back + 0.1), (end, back + 0.1))
+        for _ in range(side.plan.count(lush)):  # shrubs that crowd each other and the fence
+            kind, spot = (
+                rng.choice(["bush", "bush", "thicket"]),
+                side.spot(rng.uniform(gate + 2, end - 2), back + rng.uniform(1.4, 3)),
+            )
+            side.plan.put(kind, *spot, side.heading(0), check=False)
         if rng.random() < 0.55:
+            side.line(pick(rng, "fence"), (gate, back + 0.1), (end, back + 0.1))
+        if rng.random() < 0.6:
             side.line(pick(rng, "hedge"), (gate, back + 0.7), (end, back + 0.7))
         if rng.random() < 0.65:
             side.line(pick(rng, rng.choice(["hedge", "fence"])), (end, back + 0.3), (end, back + rng.uniform(5, 14)))
@@ -165,7 +175,9 @@ def green(side: Frontage) -> None:
     rng, back = side.plan.rng, side.back
     for start, end in side.lots(20, 45):
         density = rng.choice([0.05, 0.2, 0.4]) * (end - start)
-        side.scatter(["tree", "tree", "bush", "bush", "weeds", "conifer"], density, (start, end), (back + 1, back + 28))
+        side.scatter(
+            ["tree", "tree", "bush", "thicket", "weeds", "conifer"], density, (start, end), (back + 1, back + 28)
+        )
         if rng.random() < 0.35:
             d = back + rng.uniform(0.5, 6)
             side.line(pick(rng, rng.choice(["hedge", "fence"])), (start, d), (end, d + rng.uniform(0, 2)))
@@ -177,11 +189,11 @@ def green(side: Frontage) -> None:
 
 
 def woods(side: Frontage) -> None:
-    edge = side.back + side.plan.rng.uniform(1, 5)
-    for u in side.every(1.5, 4):
+    edge = side.back + side.plan.rng.choice([0.8, 1.5, 3, 6])
+    for u in side.every(1.5, 5):
         s, t = side.spot(u, edge + side.plan.rng.uniform(0.8, 3))
-        side.plan.put(side.plan.rng.choice(["bush", "bush", "bush", "weeds"]), s, t, check=False)
-    side.scatter(["tree", "tree", "conifer", "bush"], side.length / 2.2, (4, side.length - 4), (edge + 1, edge + 18))
+        side.plan.put(side.plan.rng.choice(["bush", "thicket", "thicket", "weeds"]), s, t, side.heading(0), check=False)
+    side.scatter(["tree", "tree", "conifer", "bush"], side.length / 3.5, (4, side.length - 4), (edge + 1, edge + 18))
 
 
 def car_park(side: Frontage) -> None:

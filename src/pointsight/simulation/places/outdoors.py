@@ -59,7 +59,7 @@ def outdoors(rng: Random, wish: Wish, road: Road) -> Plan:
     sides = []
     for sign, kerb, bay in zip((-1, 1), kerbs, parking, strict=True):
         mine = [street for street in streets if rng.random() < 0.75]
-        radius = rng.uniform(2, 8)
+        radius = rng.uniform(2, 11)
         for s, half in mine:
             terrain.pave((s - half - 0.3, s + half + 0.3, *sorted((sign * kerb, sign * BREADTH))), tarmac)  # type: ignore[arg-type]
             mouth = [
@@ -121,9 +121,9 @@ def _relief(rng: Random, end: float, half_width: float) -> Terrain:
 def _side_streets(plan: Plan, road: Road) -> list[tuple[float, float]]:
     """Where each crosses, and half its width."""
     rng, streets = plan.rng, []
-    s = rng.uniform(-50, 35) if rng.random() < road.junctions else np.inf
+    s = rng.choice([rng.uniform(-50, 35), rng.uniform(-10, 20)]) if rng.random() < road.junctions else np.inf
     while s < plan.terrain.extent[1] - 20:
-        streets.append((s, rng.uniform(2.5, 5.5)))
+        streets.append((s, rng.choice([2.5, 3, 3.5, 4.5, 7]) + rng.random()))
         s += rng.uniform(55, 140)
     return streets
 
@@ -175,7 +175,7 @@ def _line(side: Frontage, road: Road, style: str, bay: float) -> None:
     """Fill one side of a street. `bay` is the width that parked cars have on the road."""
     rng = side.plan.rng
     if bay:
-        park(side, -bay / 2 if bay > 1 else -0.1, pi / 2 * (bay > 4), rng.uniform(0.2, 0.95))
+        park(side, -bay / 2 if bay > 1 else -0.1, pi / 2 * (bay > 4), rng.choice([0.15, 0.3, 0.5, 0.7, 0.9]))
     if side.back > side.verge:
         sidewalk(side, road.crowd * rng.choice([0.3, 1, 1.7]))
     else:
@@ -206,7 +206,7 @@ def _traffic(plan: Plan, road: Road, t: float, velocity: float) -> None:
     """One lane, all at one speed, from as far off as can come into view."""
     rng, duration = plan.rng, plan.wish.duration
     start, end = -REACH - max(0, velocity * duration), plan.terrain.extent[1] - min(0, velocity * duration)
-    gap, heading = rng.choice([8, 25, 50, 100]) * (1 + (road.speed < 10)), 0 if t < 0 else pi
+    gap, heading = rng.choice([10, 30, 60, 100, 150]) * (1 + (road.speed < 10)), 0 if t < 0 else pi
     s = start + rng.uniform(0, gap)
     while s < end:
         rides = road.speed < 15 and abs(velocity) < 10 and rng.random() < 0.3

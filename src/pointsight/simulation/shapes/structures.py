@@ -12,7 +12,7 @@ SPAN = 4.0  # metres along x: the length of one piece of fence or hedge
 
 def house(rng: Random) -> Mesh:
     length, width, eaves = rng.uniform(7, 14), rng.uniform(7, 11), rng.choice([3, 4, 5.8, 6.5])
-    wall, over = Surface(rng.uniform(0.22, 0.5)), rng.uniform(0.2, 0.8)
+    wall, over = Surface(rng.uniform(0.22, 0.5), depth=rng.uniform(0, 0.025)), rng.uniform(0.2, 0.8)
     gable = [(-width / 2 - over, eaves - 0.2), (width / 2 + over, eaves - 0.2), (0, eaves + rng.uniform(1, 4.5))]
     roof = loft(np.array([[(x, y, z) for y, z in gable] for x in (-length / 2, length / 2)]), Surface(0.25), wall)
     parts = [_walls(rng, length, width, eaves, wall), roof]
@@ -26,7 +26,7 @@ def house(rng: Random) -> Mesh:
 def block(rng: Random) -> Mesh:
     """Flats, shops or offices."""
     length, width, height = rng.uniform(10, 26), rng.uniform(9, 14), rng.uniform(6, 18)
-    wall = Surface(rng.uniform(0.2, 0.5))
+    wall = Surface(rng.uniform(0.2, 0.5), depth=rng.uniform(0, 0.025))
     parts = [_walls(rng, length, width, height, wall)]
     if rng.random() < 0.35:  # pilasters or an arcade
         for x in np.arange(0.3 - length / 2, length / 2, rng.uniform(3, 6)):
@@ -43,7 +43,7 @@ def garage(rng: Random) -> Mesh:
 
 def fence(rng: Random) -> Mesh:
     style, height, half = rng.choice(["wall", "boards", "pickets", "wire", "rails"]), rng.uniform(0.8, 2), SPAN / 2
-    surface = Surface(rng.uniform(0.15, 0.45))
+    surface = Surface(rng.uniform(0.15, 0.45), depth=rng.uniform(0, 0.04))
     if style == "wall":
         return box(0, 0, -0.5, SPAN, rng.uniform(0.15, 0.4), 0.5 + rng.uniform(0.35, 1.9), surface)
     thick = rng.choice([0.06, 0.1, 0.3])
@@ -53,7 +53,7 @@ def fence(rng: Random) -> Mesh:
     else:
         porosity = rng.uniform(*{"boards": (0, 0.1), "pickets": (0.25, 0.6), "wire": (0.6, 0.88)}[style])
         corners = [(-half, 0, 0), (half, 0, 0), (half, 0, height), (-half, 0, height)]
-        parts.append(panel(corners, surface._replace(porosity=porosity, depth=0.02)))
+        parts.append(panel(corners, surface._replace(porosity=porosity, depth=rng.uniform(0.01, 0.06))))
     if rng.random() < 0.5:
         parts.append(box(0, 0, -0.5, SPAN, 0.22, 0.5 + rng.uniform(0.1, 0.55), surface))
     return join(parts)

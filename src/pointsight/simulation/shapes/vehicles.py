@@ -8,6 +8,7 @@ from pointsight.geometry.arrays import Floats
 from pointsight.simulation.meshes import MATTE, METAL, REFLECTOR, RUBBER, Mesh, Surface, blob, box, join, loft, tube
 
 MIRROR = 0.07  # metres by which mirrors stand out from the body
+WHEEL = Surface(0.08, gloss=0.5, depth=0.03)
 
 # From the tail, as shares of the length: foot of the rear window, ends of the roof, foot of the windscreen.
 # Then the waistline's and the bonnet's share of the height.
@@ -90,20 +91,20 @@ def _passenger_body(rng: Random, style: str, length: float, width: float, height
     boot, back, front, screen = marks
     waist, bonnet, pillar = waist * height, bonnet * height, back + 0.58 * (front - back)
     bumper, sill, crown = rng.uniform(0.5, 0.65), rng.uniform(0.16, 0.26), rng.uniform(0.03, 0.08)
-    nose, tail, tip = rng.uniform(0.4, 0.62), rng.uniform(0.55, 0.78), (1 - screen)
+    nose, tail, tip = rng.uniform(0.35, 0.58), rng.uniform(0.42, 0.7), (1 - screen)
     stations = np.array(  # along, share of the width, underside, top
         [
             (0, tail, sill + 0.17, bumper),
-            (0.55 * min(boot, 0.05), 0.86, sill + 0.1, waist - rng.uniform(0, 0.12)),
-            (boot, 0.92 if boot < 0.1 else 0.99, sill + 0.06, waist + 0.04),
+            (0.55 * min(boot, 0.05), rng.uniform(0.76, 0.86), sill + 0.1, waist - rng.uniform(0, 0.12)),
+            (boot, 0.88 if boot < 0.1 else 0.99, sill + 0.06, waist + 0.04),
             (back, 0.99, sill, height - crown),
             (back + 0.05, 1, sill, height - crown / 2),
             (pillar - 0.015, 1, sill, height),
             (pillar + 0.015, 1, sill, height),
             (front, 1, sill, height - crown),
             (screen, 1, sill, waist + 0.03),
-            (1 - 0.42 * tip, 0.97, sill, (waist + 2 * bonnet) / 3 + 0.03),
-            (1 - 0.14 * tip, 0.84, sill + 0.02, bonnet - 0.05),
+            (1 - 0.45 * tip, 0.96, sill, (waist + 2 * bonnet) / 3 + 0.03),
+            (1 - 0.16 * tip, rng.uniform(0.74, 0.86), sill + 0.02, bonnet - 0.05),
             (1, nose, sill + 0.06, min(bumper, bonnet - 0.12)),
         ]
     )
@@ -114,13 +115,12 @@ def _passenger_body(rng: Random, style: str, length: float, width: float, height
     if style != "van":
         skin[2, 5] = glass
     lean = rng.uniform(0.86, 0.94) if style == "van" else rng.uniform(0.72, 0.82)
-    parts = [_hull(stations, length, width, waist, lean, skin, paint._replace(gloss=0.3))]
+    parts = [_hull(stations, length, width, waist, lean, skin, Surface(rng.uniform(0.1, 0.45), gloss=0.3, depth=0.025))]
     parts += _wheels([(0.31 + rng.uniform(0, 0.02)) * length, -0.31 * length], width, 0.2 + 0.07 * height)
     seat = Surface(rng.uniform(0.03, 0.3))
     for row in (pillar, pillar - 0.85 / length)[: 1 + (pillar - 0.85 / length > back - 0.03)]:
         parts.append(box((row - 0.5) * length, 0, 0.3, 0.3, 0.8 * width, waist - 0.25, seat))
         parts += [box((row - 0.51) * length, y * width, waist, 0.13, 0.25, 0.26, seat) for y in (-0.21, 0.21)]
-    parts.append(box((screen - 0.56) * length, 0, waist, 0.1, width + 2 * MIRROR, 0.02, seat))
     for side in (-1, 1):
         parts.append(box((screen - 0.56) * length, side * (width / 2 + MIRROR - 0.08), waist, 0.1, 0.16, 0.13, paint))
         parts.append(box(side * (length / 2 - 0.02), 0, bumper - 0.17, 0.05, 0.5, 0.11, REFLECTOR))
@@ -164,7 +164,9 @@ def _hull(
     door = floor + 0.45 * (belt - floor)
     z = np.column_stack([floor, floor, door, belt, top - 0.05 - (eave - 0.05) * cabin, top - 0.025, top])
     x = (along[:, None] - 0.5) * length + 0 * y
-    x[:, -1] += 0.1 * np.sign(along - 0.45) * (np.abs(along - 0.5) < 0.46)  # windscreens bow outwards
+    x[:, -2:] += (
+        np.array([0.03, 0.1]) * np.sign(along - 0.45)[:, None] * (np.abs(along - 0.5) < 0.46)[:, None]
+    )  # windscreens bow outwards
     half = np.stack([x, y * width / 2, z], axis=2)
     rings = np.concatenate([half, half[:, -2:0:-1] * (1, -1, 1)], axis=1)
     return loft(rings, np.concatenate([skin, skin[:, ::-1]], axis=1), ends)
@@ -172,7 +174,7 @@ def _hull(
 
 def _wheels(axles: list[float], width: float, radius: float) -> list[Mesh]:
     return [
-        tube([(x, side * (width / 2 - 0.23), radius), (x, side * (width / 2 - 0.01), radius)], radius, Surface(0.1), 8)
+        tube([(x, side * (width / 2 - 0.23), radius), (x, side * (width / 2 - 0.01), radius)], radius, WHEEL, 8)
         for x in axles
         for side in (-1, 1)
     ]
@@ -180,9 +182,9 @@ def _wheels(axles: list[float], width: float, radius: float) -> list[Mesh]:
 
 def _paint(rng: Random) -> Surface:
     if rng.random() < 0.25:  # black paint answers only from close by
-        return Surface(rng.uniform(0.015, 0.06), gloss=0.6)
-    return Surface(rng.uniform(0.08, 0.45), gloss=rng.uniform(0.4, 0.9))
+        return Surface(rng.uniform(0.015, 0.06), gloss=0.6, depth=0.01)
+    return Surface(rng.uniform(0.08, 0.45), gloss=rng.uniform(0.4, 0.93), depth=0.01)
 
 
 def _glass(rng: Random) -> Surface:
-    return Surface(rng.uniform(0.003, 0.04), gloss=0.8, porosity=rng.uniform(0.3, 0.9))
+    return Surface(0.04 * rng.random() ** 2, gloss=0.8, porosity=rng.uniform(0.25, 0.85))
