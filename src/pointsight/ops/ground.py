@@ -8,7 +8,7 @@ wherever it is hidden. A car's roof or a reflection under the road is a small pa
 import numpy as np
 from numba import njit
 
-from pointsight.geometry.arrays import Floats, Ints
+from pointsight.geometry.arrays import Floats, Ints, Mask
 
 # A point at range r lies SCALE × r / (r + KNEE) cells from the map's centre, so cells are 0.33 m wide at the robot,
 # 0.6 × 1.1 m at 20 m and 1 × 3 m at 50 m. Points past EDGE share the outermost cells.
@@ -19,7 +19,7 @@ SLOPE = 0.35  # the steepest that is followed from cell to cell
 MAX_STEP = 0.45  # m, however large the cells are
 HIDDEN_RISE, HIDDEN_FALL = 0.12, 0.25  # slopes that are believed across a gap
 MAX_GAP = 10.0  # m: a longer gap excuses no more
-TRUST = 0.035  # m: how much further from the ground's level a patch may lie for each of its cells
+TRUST = 0.04  # m: how much further from the ground's level a patch may lie for each of its cells
 SKIN = 0.06  # m: a cell's level is the mean of the points this near its lowest
 BUMP = 2  # cells: ground that is raised over no more than 2 × BUMP of them is an object
 SMOOTHING = 16  # rounds of averaging where the ground is hidden
@@ -42,9 +42,8 @@ def heights(level_xyz: Floats) -> Floats:
     """Heights (N,) float32 of finite points (N, 3) in the level frame."""
     xyz = np.ascontiguousarray(level_xyz, np.float32)
     u, v, cell = _locate(xyz.reshape(-1))
-    level = _flat_levels(xyz, cell, _CELLS)
-    patch, members, starts = _patches(level, _CELLS)
-    ground, gap = _grow(level, patch, members, starts, _CELLS)
+    level, cluttered = _flat_levels(xyz, cell, _CELLS)
+    ground, gap = _grow(level, *_patches(level, cluttered, _CELLS), _CELLS)
     ground = _smooth(_dilate(-_dilate(-ground)), gap)  # an opening takes off bumps, and leaves slopes and kerbs
     return _above(xyz, u, v, ground)
 
@@ -65,12 +64,13 @@ def _locate(flat: Floats) -> tuple[Floats, Floats, Ints]:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _flat_levels(xyz: Floats, cell: Ints, cells: Floats) -> Floats:
-    """The level of each cell that has points and nothing standing in it, and NaN for the others."""
+def _flat_levels(xyz: Floats, cell: Ints, cells: Floats) -> tuple[Floats, Mask]:
+    """The level of each flat cell, or NaN; and the cells in which something stands."""
     lowest = np.full(len(cells), np.inf, np.float32)
     for i in range(len(xyz)):
         lowest[cell[i]] = min(lowest[cell[i]], xyz[i, 2])
     total, count = np.zeros(len(cells), np.float32), np.zeros(len(cells), np.float32)
+    cluttered = np.zeros(len(cells), np.bool_)
     for i in range(len(xyz)):
         c = cell[i]
         rise = xyz[i, 2] - lowest[c]
@@ -78,39 +78,47 @@ def _flat_levels(xyz: Floats, cell: Ints, cells: Floats) -> Floats:
             total[c] += rise
             count[c] += 1
         elif cells[c, 2] < rise < cells[c, 3]:
-            total[c] = np.nan
+            cluttered[c] = True
     for c in range(len(cells)):
         level = lowest[c] + total[c] / count[c]
         reachable = abs(level) < STEP + SLOPE * np.sqrt(cells[c, 0] ** 2 + cells[c, 1] ** 2)  # from under the robot
-        total[c] = level if reachable else np.nan
-    return total
+        total[c] = level if reachable and not cluttered[c] else np.nan
+    return total, cluttered
 
 
 @njit(cache=True, nogil=True)
-def _patches(level: Floats, cells: Floats) -> tuple[Ints, Ints, Ints]:
-    """Each cell's patch, or -1. The cells of patch p are `members[starts[p] : starts[p + 1]]`."""
-    patch = np.full(len(level), -1, np.int32)
-    members, starts = np.empty(len(level), np.int32), np.zeros(len(level) + 1, np.int32)
-    patches = done = found = 0
+def _patches(level: Floats, cluttered: Mask, cells: Floats) -> tuple[Ints, Ints, Ints, Floats, Floats]:
+    """Each cell's patch, or -1; and each patch's cells (`members[starts[p] : starts[p + 1]]`), trust and top.
+
+    Cells beside clutter earn no trust, since they may hold the edge of the same object.
+    """
+    patch, members = np.full(len(level), -1, np.int32), np.empty(len(level), np.int32)
+    starts = np.zeros(len(level) + 1, np.int32)
+    trust, top = np.zeros(len(level), np.float32), np.full(len(level), -np.inf, np.float32)
+    p = done = found = 0
     for seed in range(len(level)):
         if patch[seed] >= 0 or np.isnan(level[seed]):
             continue
-        patch[seed], members[found] = patches, seed
+        patch[seed], members[found] = p, seed
         found += 1
         while done < found:
-            c = members[done]
-            done += 1
+            c, clear = members[done], True
             for n in (c - SIZE - 1, c - SIZE, c - SIZE + 1, c - 1, c + 1, c + SIZE - 1, c + SIZE, c + SIZE + 1):
+                clear &= not cluttered[n]
                 if patch[n] < 0 and abs(level[n] - level[c]) < cells[c, 2]:
-                    patch[n], members[found] = patches, n
+                    patch[n], members[found] = p, n
                     found += 1
-        patches += 1
-        starts[patches] = found
-    return patch, members, starts[: patches + 1]
+            trust[p], top[p] = trust[p] + TRUST * clear, max(top[p], level[c])
+            done += 1
+        p += 1
+        starts[p] = found
+    return patch, members, starts, trust, top
 
 
 @njit(cache=True, nogil=True)
-def _grow(level: Floats, patch: Ints, members: Ints, starts: Ints, cells: Floats) -> tuple[Floats, Floats]:
+def _grow(
+    level: Floats, patch: Ints, members: Ints, starts: Ints, trust: Floats, top: Floats, cells: Floats
+) -> tuple[Floats, Floats]:
     """For each cell, the level of the nearest cell of ground, and the squared distance to it.
 
     A breadth-first wave spreads from the ground. Each patch that it reaches at a plausible level joins the ground,
@@ -135,8 +143,9 @@ def _grow(level: Floats, patch: Ints, members: Ints, starts: Ints, cells: Floats
 
     centre = SIZE // 2 * (SIZE + 1)
     tail = reach(centre, centre, 0.0, 1e-3, tail)  # the robot stands at z = 0
-    for c in members[: starts[-1]]:
-        if gap[c] > 0 and abs(level[c]) < SKIN and cells[c, 0] ** 2 + cells[c, 1] ** 2 < MAX_GAP**2:
+    for c in range(len(level)):
+        near = cells[c, 0] ** 2 + cells[c, 1] ** 2 < MAX_GAP**2
+        if near and gap[c] > 0 and abs(level[c]) < SKIN and top[patch[c]] < STEP + trust[patch[c]]:
             tail = adopt(patch[c], tail)
 
     while head < tail:
@@ -148,10 +157,10 @@ def _grow(level: Floats, patch: Ints, members: Ints, starts: Ints, cells: Floats
                 continue
             tail = reach(n, origin, ground[c], distance, tail)
             p = patch[n]
-            if p >= 0:
+            if p >= 0 and top[p] - ground[c] < SKIN + trust[p]:  # not a slanting scan line that climbs a car
                 rise = level[n] - ground[c]
                 excuse = min(np.sqrt(distance), MAX_GAP) * (HIDDEN_RISE if rise > 0 else HIDDEN_FALL)
-                if abs(rise) < STEP + min(excuse, TRUST * (starts[p + 1] - starts[p])):
+                if abs(rise) < STEP + min(excuse, trust[p]):
                     tail = adopt(p, tail)
     return ground, gap
 

@@ -10,13 +10,14 @@ from numba import njit
 from pointsight.geometry.arrays import Floats, Ints, Mask
 
 SAMPLES = 3072
-GUESSES = 192
+GUESSES = 256
 REFITS = 32
 RANGE = 25.0  # m: farther ground says little about where the robot stands
 BAND = 0.08  # m either side of the plane
 DIP = 0.03  # how far the ground may fall below its plane, for each metre of range
-COLUMN = 0.2  # m wide
-FREE_TILT = np.radians(15)  # planes that lean more are at a disadvantage
+COLUMN, TILE = 0.2, 1.0  # m wide
+NEAR = 8.0  # m: ground at this range counts for half
+FREE_TILT = np.radians(20)  # planes that lean more are at a disadvantage
 LOYALTY = 1.15  # how much better than the last sweep's plane another must score
 MIN_POINTS = 20
 MIN_SPREAD = 0.15  # m: the standard deviation of the ground's points across their narrower direction
@@ -43,17 +44,22 @@ def find_ground(xyz: Floats, up: Floats, max_angle: float, last: Floats | None =
     rough = _best_plane(samples, up, min_cos, last)
     if rough is None:
         return None
-    samples[4, _upright(samples, rough)] = 0
+    x, y, z = axes_about(rough[:3]).astype(np.float32) @ samples[:3]
+    flat = ~_stacked(_columns(x, y, COLUMN), z, round(2 * RANGE / COLUMN + 1) ** 2)
+    # Beams may crowd onto a bank, so now the ground counts by its area, and the more the nearer it is to the robot.
+    tile = _columns(x, y, TILE)
+    samples[3] = 1 / (np.bincount(tile)[tile] ** 0.75 * (1 + (ranges[near] / NEAR) ** 2))
+    samples[4] = samples[3] * flat
     plane = _best_plane(samples, up, min_cos, last)
     return plane if plane is not None and _is_ground(samples, plane) else None
 
 
 def _is_ground(samples: Floats, plane: Floats) -> bool:
-    """Ground fills a good share of the sweep or, like a glimpse of floor, has next to nothing under it."""
+    """Whether enough of the sweep lies flat on the plane. A doubtful one needs much on it, or little under it."""
     height = plane[:3] @ samples[:3] + plane[3]
-    on, under = samples[4] @ (np.abs(height) < BAND / 2), samples[3] @ (height < -BAND)
-    share = 0.2 if abs(plane[3]) < 0.25 else 0.02  # beams crowd at the sensor's own level, whatever they hit
-    return bool(on > min(share * samples[3].sum(), 3 * under))
+    on, under = np.array([samples[4] @ (np.abs(height) < BAND / 2), samples[3] @ (height < -BAND)]) / samples[3].sum()
+    doubtful = abs(plane[3]) < 0.25  # beams crowd at the sensor's own level, whatever they hit
+    return bool(on > max(0.035, min(0.25, 3 * under) if doubtful else 0))
 
 
 def _best_plane(samples: Floats, up: Floats, min_cos: float, last: Floats | None) -> Floats | None:
@@ -74,20 +80,21 @@ def _best_plane(samples: Floats, up: Floats, min_cos: float, last: Floats | None
     return plane if count >= MIN_POINTS and spread >= MIN_SPREAD and plane[:3] @ up >= min_cos else None
 
 
-def _upright(samples: Floats, plane: Floats) -> Mask:
-    """Which samples have another straight above or below them."""
-    normal = plane[:3]
-    forward = np.eye(3)[np.abs(normal).argmin()]
-    forward -= (forward @ normal) * normal
+def axes_about(up: Floats) -> Floats:
+    """Rows of forward, left and up. Forward is x laid flat or, where x is vertical, z."""
+    ahead = np.eye(3)[0 if abs(up[0]) < 0.99 else 2]
+    forward = ahead - (ahead @ up) * up
     forward /= np.linalg.norm(forward)
-    x, y, z = np.array([forward, np.cross(normal, forward), normal], np.float32) @ samples[:3]
-    side = int(2 * RANGE / COLUMN) + 1
-    column = ((x + RANGE) / COLUMN).astype(np.intp) * side + ((y + RANGE) / COLUMN).astype(np.intp)
-    return _stacked(column, z, side * side)
+    return np.array([forward, np.cross(up, forward), up])
+
+
+def _columns(x: Floats, y: Floats, size: float) -> Ints:
+    return ((x + RANGE) / size).astype(np.intp) * round(2 * RANGE / size + 1) + ((y + RANGE) / size).astype(np.intp)
 
 
 @njit(cache=True, nogil=True)
 def _stacked(column: Ints, z: Floats, columns: int) -> Mask:
+    """Which samples have another straight above or below them."""
     latest, earlier = np.full(columns, -1, np.int16), np.empty(len(z), np.int16)  # a linked list for each column
     stacked = np.zeros(len(z), np.bool_)
     for i in range(len(z)):

@@ -4,7 +4,7 @@ import numpy as np
 
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.pose import Pose, make_pose
-from pointsight.ops.plane import find_ground
+from pointsight.ops.plane import axes_about, find_ground
 
 MAX_TILT = np.radians(45)  # between the ground's normal and the sensor's z; past this, a wall is as likely
 MAX_SLOPE = np.radians(25)  # between the ground's normal and a given "up"
@@ -34,7 +34,8 @@ class Leveller:
         found = find_ground(xyz, prior, limit, self._plane)
         if found is not None:
             self._plane = found if self._plane is None else _steadied(self._plane, found)
-        return _level_frame(_plane_under(xyz, prior) if self._plane is None else self._plane)
+        plane = _plane_under(xyz, prior) if self._plane is None else self._plane
+        return make_pose(axes_about(plane[:3]), (0.0, 0.0, plane[3]))
 
 
 def _steadied(last: Floats, found: Floats) -> Floats:
@@ -47,11 +48,3 @@ def _steadied(last: Floats, found: Floats) -> Floats:
 def _plane_under(xyz: Floats, up: Floats) -> Floats:
     lowest = min(float(np.percentile(xyz @ up, 1)), 0.0) if len(xyz) else 0.0
     return np.append(up, UNSEEN_DEPTH - lowest)
-
-
-def _level_frame(plane: Floats) -> Pose:
-    up = plane[:3]
-    ahead = np.eye(3)[0 if abs(up[0]) < 0.99 else 2]  # a sensor whose x is vertical faces along its z
-    forward = ahead - (ahead @ up) * up
-    forward /= np.linalg.norm(forward)
-    return make_pose([forward, np.cross(up, forward), up], (0.0, 0.0, plane[3]))
