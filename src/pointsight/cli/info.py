@@ -1,6 +1,6 @@
 """`pointsight info`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
 from statistics import median
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from pointsight.cli.console import console, progress
+from pointsight.cli.console import console
 from pointsight.errors import PointsightError
 
 if TYPE_CHECKING:
@@ -38,21 +38,22 @@ def info(
     with open_recording(source, split) as recording:
         _show(_contents(recording))
         types = {name: topic.type for name, topic in recording.topics.items()}
+        survey = None
         try:
             survey = Survey(choose_points(types, settings.points))
             messages = recording.messages([survey.topic, *(n for n in ("/tf", "/tf_static") if types.get(n) == TF)])
-            with progress() as bar:
-                bar.add_task(f"reading {survey.topic}", total=None)
-                survey.read(takewhile(lambda _: survey.frames < frames, messages))
+            survey.read(takewhile(lambda _: survey.frames < frames, messages))
             _show(_findings(survey, settings))
             _check(survey, settings)
             verdict = "ready to run"
         except PointsightError as error:
             verdict = f"a run would stop: {error}"
-        _show(iter([*(("Lost", loss) for loss in recording.losses), ("Verdict", verdict)]))
+        _show([*(("Lost", loss) for loss in recording.losses), ("Verdict", verdict)])
+    if survey and survey.frames and not survey.decoded:
+        raise PointsightError(next(iter(survey.faults)))
 
 
-def _show(lines: Iterator[tuple[str, str]]) -> None:
+def _show(lines: Iterable[tuple[str, str]]) -> None:
     for title, text in lines:
         console.print(f"{title + ':' * bool(title):<10}{''.join(c if c.isprintable() else '?' for c in text)}")
 

@@ -61,7 +61,7 @@ class BagWriter:
             return
         with self._writing():
             with self._file:
-                self._mcap.finish()  # type: ignore[no-untyped-call]
+                self._mcap.finish()
             (self.partial / METADATA).write_text(yaml.safe_dump(self._metadata(), sort_keys=False), "utf-8")
             if error is None:
                 check_output(self.path, self._overwrite, self._inputs)  # something may have appeared since

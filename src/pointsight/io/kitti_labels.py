@@ -87,8 +87,10 @@ def write_objects(path: Path, objects: KittiObjects) -> None:
 def _parse(rows: list[list[str]], instance: Ints | int, path: Path) -> KittiObjects:
     name = np.array([row[0].lower() for row in rows], np.str_)
     table = to_numbers([[*row, "1"][1:16] for row in rows], 15, path)
-    columns = (table[:, part] for part in (0, 1, 2, slice(3, 7), slice(7, 10), slice(10, 13), 13, 14))
-    return KittiObjects(name, *columns, np.full(len(rows), instance, np.uint32))  # type: ignore[call-arg]
+    rect, size, location = table[:, 3:7], table[:, 7:10], table[:, 10:13]
+    truncation, occlusion, alpha, rotation_y, score = table[:, [0, 1, 2, 13, 14]].T
+    instances = np.full(len(rows), instance, np.uint32)
+    return KittiObjects(name, truncation, occlusion, alpha, rect, size, location, rotation_y, score, instances)
 
 
 def _project(boxes: Boxes, camera: Camera) -> Floats:

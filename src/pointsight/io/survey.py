@@ -23,6 +23,7 @@ class Survey:
     topic: str
     tf: TransformBuffer = field(default_factory=TransformBuffer)
     frames: int = 0  # read
+    decoded: int = 0
     usable: int = 0
     frame_id: str = ""
     fields: tuple[str, ...] = ()
@@ -53,6 +54,7 @@ class Survey:
     def _add_cloud(self, msg: Msg, time: int) -> None:
         self._add_header(stamp_of(msg), frame_of(msg), time)
         cloud = decode_cloud(msg)
+        self.decoded += 1
         self.fields, self.rows = tuple(each.name for each in msg.fields), cloud.rows
         self.intensity = cloud.intensity is not None
         self.sweep_seconds = None if cloud.time is None else float(np.ptp(cloud.time))

@@ -27,10 +27,14 @@ def reading(what: object) -> Iterator[None]:
         raise PointsightError(f"cannot read {what}: {cause}") from error
 
 
+def read_text(path: Path) -> str:
+    with reading(path):
+        return path.read_text("utf-8-sig")
+
+
 def read_lines(path: Path) -> list[str]:
     """The lines that are not blank, stripped."""
-    with reading(path):
-        return list(filter(None, map(str.strip, path.read_text("utf-8-sig").splitlines())))
+    return list(filter(None, map(str.strip, read_text(path).splitlines())))
 
 
 def read_words(path: Path, counts: Sequence[int], meaning: str) -> list[list[str]]:

@@ -1,6 +1,7 @@
 """Which files make up a bag. They describe themselves, so metadata.yaml only tells whether one is missing."""
 
 import re
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +17,12 @@ from pointsight.io.stream import Source
 from pointsight.io.text import list_files, reading
 
 METADATA = "metadata.yaml"
-READERS = {".mcap": McapFile, ".db3": SqliteFile, ".bag": Ros1File, ".active": Ros1File}
+READERS: dict[str, Callable[[Path], Source]] = {
+    ".mcap": McapFile,
+    ".db3": SqliteFile,
+    ".bag": Ros1File,
+    ".active": Ros1File,
+}
 
 
 def bag_files(path: Path) -> list[Path]:
@@ -37,8 +43,7 @@ def open_file(path: Path, cleanup: ExitStack) -> Source:
         plain = Path(cleanup.enter_context(TemporaryDirectory(prefix="pointsight-"))) / plain.name
         with reading(path), path.open("rb") as packed, plain.open("wb") as unpacked:
             zstandard.ZstdDecompressor().copy_stream(packed, unpacked)
-    source: Source = READERS[plain.suffix.lower()](plain)
-    return source
+    return READERS[plain.suffix.lower()](plain)
 
 
 def missing_files(path: Path) -> list[str]:

@@ -19,11 +19,12 @@ class Ros1File(ChunkedFile):
 
     def read_index(self, file: BinaryIO) -> tuple[list[Span], Counter[int]]:
         bag, _, _ = next(_records(memoryview(file.read(8192))))
-        if not (index_start := _number(bag["index_pos"])):
+        index_start = _number(bag["index_pos"])
+        if not index_start or self.path.stat().st_size - index_start > MAX_BYTES:
             raise ValueError("no index")
         file.seek(index_start)
         spans, counts = [], Counter[int]()
-        for fields, body, _ in _records(memoryview(file.read(min(self.path.stat().st_size, MAX_BYTES)))):
+        for fields, body, _ in _records(memoryview(file.read())):
             if fields["op"] == CONNECTION:
                 self._add(fields, body)
             elif fields["op"] == CHUNK_INFO:

@@ -13,7 +13,7 @@ from pointsight.io.text import reading
 
 # Both go by the table itself, since a cut takes pages of the index first.
 IN_FILE_ORDER = "SELECT id, topic_id, timestamp FROM messages NOT INDEXED"
-IN_TIME_ORDER = f"SELECT * FROM ({IN_FILE_ORDER} LIMIT ?) ORDER BY timestamp, id"
+IN_TIME_ORDER = f"SELECT * FROM ({IN_FILE_ORDER} LIMIT ? OFFSET 0) ORDER BY timestamp, id"  # OFFSET: limit first
 
 
 class SqliteFile:

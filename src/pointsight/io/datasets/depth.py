@@ -111,12 +111,15 @@ def _read_camera(folder: Path) -> Camera:
 
 
 def _read_classes(path: Path) -> tuple[tuple[str, ...], Ints]:
-    """Below a header, each row starts with a pixel value and ends with its class. The names are sorted."""
+    """The first column named id… has pixel values, and the last named name… has their classes, which are sorted."""
     with reading(path):
-        rows = [row for row in csv.reader(read_lines(path)) if any(row)]
-        if not rows or min(map(len, rows)) < 2:
-            raise ValueError("each row needs a pixel value and a class, with a comma between")
-        name_of = {int(row[0]): row[-1].strip() for row in rows[0 if rows[0][0].isdecimal() else 1 :]}
+        head, *rows = [row for row in csv.reader(read_lines(path)) if any(row)] or [[]]
+        ids, titles = (
+            [i for i, title in enumerate(head) if title.strip().lower().startswith(start)] for start in ("id", "name")
+        )
+        if not (ids and titles and rows):
+            raise ValueError("it needs the header id,name and then a row for each pixel value, with commas between")
+        name_of = {int(row[ids[0]]): row[titles[-1]].strip() for row in rows}
         names = tuple(sorted(set(name_of.values())))
         label_of_id = np.full(2**16, NO_LABEL, np.uint16)
         label_of_id[list(name_of)] = [names.index(name) for name in name_of.values()]

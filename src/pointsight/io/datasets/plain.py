@@ -23,7 +23,10 @@ from pointsight.io.datasets.dataset import (
 )
 from pointsight.io.datasets.label_files import read_labels
 from pointsight.io.datasets.splits import listed
-from pointsight.io.text import list_files, read_lines, read_words, to_numbers
+from pointsight.io.text import list_files, read_text, read_words, to_numbers
+
+BOX_LINE = "x y z length width height yaw class"
+NUMBERED = r"(.*?)(\d+)(\.\d+)?\D*"  # a prefix, then the name's last number and its decimals
 
 
 def find_labelled(path: Path, split: str | None) -> Dataset | None:
@@ -35,7 +38,7 @@ def find_labelled(path: Path, split: str | None) -> Dataset | None:
     stamps = file_stamps(clouds, FRAME_GAP)
     entries = [
         Entry(cloud.stem, stamps[cloud], partial(_read, cloud, boxed, names))
-        for cloud in listed(clouds, root / "ImageSets", split)
+        for cloud in listed(list(stamps), root / "ImageSets", split)
     ]
     return Dataset("labelled folder", root, entries, names)
 
@@ -45,14 +48,14 @@ def find_scans(path: Path, split: str | None) -> Dataset | None:
         if clouds := [path] if path.suffix.lower() in CLOUD_SUFFIXES else list_files(folder, *CLOUD_SUFFIXES):
             refuse_split(split, path)
             stamps = file_stamps(clouds, SWEEP_PERIOD)
-            entries = [Entry(cloud.stem, stamps[cloud], partial(_read, cloud, False, ())) for cloud in clouds]
+            entries = [Entry(cloud.stem, stamps[cloud], partial(_read, cloud, False, ())) for cloud in stamps]
             return Dataset("one scan" if path.is_file() else "folder of scans", path, entries)
     return None
 
 
 def file_stamps(files: list[Path], period: int) -> dict[Path, int]:
-    """Stamps from the files' names: Unix times, or frame numbers `period` apart. Other names are unrelated frames."""
-    times = [re.fullmatch(r"(\D*)(\d+)(\.\d+)?\D*", path.stem) for path in files]
+    """In order, from the files' names: times, or frame numbers `period` apart. Other names are unrelated frames."""
+    times = [re.fullmatch(NUMBERED, re.sub(r"(\d{10})_(\d{9})", r"\1.\2", path.stem)) for path in files]
     parts = [match.groups("") for match in times if match]
     if len(parts) == len(files) and len({prefix for prefix, _, _ in parts}) == 1:
         if all(len(whole.lstrip("0")) >= 9 for _, whole, _ in parts):
@@ -63,19 +66,25 @@ def file_stamps(files: list[Path], period: int) -> dict[Path, int]:
         else:
             stamps = [EPOCH + int(whole) * period for _, whole, _ in parts]
         if len(set(stamps)) == len(files) and max(stamps) < 2**31 * SECOND:
-            return dict(zip(files, stamps, strict=True))
+            return {path: stamp for stamp, path in sorted(zip(stamps, files, strict=True))}
     return {path: EPOCH + index * FRAME_GAP for index, path in enumerate(files)}
 
 
 def read_class_names(root: Path) -> tuple[str, ...]:
     for path in (root / "classes.txt", root.parent / "classes.txt"):
-        if path.exists() and (names := tuple(read_lines(path))):
+        if path.exists() and (text := read_text(path).rstrip()):
+            names = tuple(map(str.strip, text.splitlines()))
+            if "" in names:  # skipping it and counting it would each give some user's points the wrong class
+                raise PointsightError(f"{path}: line {names.index('') + 1} is blank; remove it, or name that class")
             return names
     raise PointsightError(f"{root} has .label files, so it needs a classes.txt with one class name on each line")
 
 
 def read_boxes(path: Path) -> Boxes:
-    rows = read_words(path, range(8, 16), "x y z length width height yaw class")
+    rows = read_words(path, range(8, 16), BOX_LINE)
+    for row in rows:  # a class may have spaces, but a further column is not part of it
+        if len(row) > 8 and any(re.fullmatch(r"[-+\d.e]*\d", word) for word in row[7:]):
+            raise PointsightError(f"{path}: {' '.join(row)[:80]!r} has a number too many; a line is {BOX_LINE}")
     table = to_numbers([row[:7] for row in rows], 7, path)
     if (table[:, 3:6] <= 0).any():
         raise PointsightError(f"{path} has a box whose length, width or height is not positive")

@@ -37,7 +37,9 @@ def decode_detections(msg: Msg) -> Boxes:
     """Each box takes its best hypothesis. One that has none has the name "" and a score of 0."""
     found = msg.detections
     hypotheses = ([result.hypothesis for result in each.results] for each in found)
-    best = [max(options, key=lambda option: option.score, default=Hypothesis("", 0.0)) for options in hypotheses]
+    best: list[Msg] = [
+        max(options, key=lambda option: option.score, default=Hypothesis("", 0.0)) for options in hypotheses
+    ]
     poses = np.array([decode_pose(each.bbox.center) for each in found]).reshape(-1, 4, 4)
     return Boxes(
         poses[:, :3, 3].copy(),
