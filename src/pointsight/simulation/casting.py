@@ -21,6 +21,7 @@ class Hits:
     face: Ints
     distance: Floats  # metres
     slant: Floats  # cosine of the angle to the face's normal
+    weights: Floats  # (N, 2) the weights of the face's second and third corner at the spot
     clump: Floats  # 0–1, the same for neighbouring spots in the world
 
 
@@ -38,7 +39,7 @@ def cast(mesh: Mesh, origins: Floats, directions: Floats, rng: np.random.Generat
     porosity = np.ascontiguousarray(mesh.surfaces[:, 2])
     face = np.full(count, -1)
     distance, slant, clump = np.zeros((3, count), np.float32)
-    live = np.arange(count)
+    weights, live = np.zeros((count, 2), np.float32), np.arange(count)
     for layer in range(LAYERS):
         if not len(live):
             break
@@ -48,7 +49,7 @@ def cast(mesh: Mesh, origins: Floats, directions: Floats, rng: np.random.Generat
         distance[live] += step
         spots = [rays[:, axis] + step * rays[:, axis + 3] for axis in range(3)]
         grain = _clumps(spots, layer)
-        clump[live] = grain
+        clump[live], weights[live] = grain, found["primitive_uvs"].take(met, 0)
         slant[live] = np.abs(np.einsum("ij,ij->i", found["primitive_normals"].take(met, 0), rays[:, 3:]))
         # Foliage has gaps that neighbouring rays share; a sum modulo 1 keeps the chance uniform.
         passes = (grain + 0.25 * rng.random(len(live), np.float32)) % 1 < porosity[faces]
@@ -57,7 +58,7 @@ def cast(mesh: Mesh, origins: Floats, directions: Floats, rng: np.random.Generat
         rays[:, :3] += (step[passes, None] + 0.002) * rays[:, 3:]
         distance[live] += 0.002
     ray = np.flatnonzero(face >= 0)
-    return Hits(ray, face[ray], distance[ray], slant[ray], clump[ray])
+    return Hits(ray, face[ray], distance[ray], slant[ray], weights.take(ray, 0), clump[ray])
 
 
 def echo(mesh: Mesh, hits: Hits, reach: float, noise: float, rng: np.random.Generator) -> tuple[Floats, Floats]:

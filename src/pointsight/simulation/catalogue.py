@@ -23,7 +23,7 @@ class Kind:
 
 
 # Margins follow KITTI's training boxes: tight on vehicles, whose mirrors they leave out, and loose on people.
-_CAR = (0.03, 0.01 - 2 * vehicles.MIRROR, 0.04)
+_CAR = (0.04, 0.02 - 2 * vehicles.MIRROR, 0.04)
 _TRUCK = (0.1, 0.06, 0.05)
 _PERSON = (0.2, 0.04, 0.04)
 

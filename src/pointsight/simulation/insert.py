@@ -11,13 +11,13 @@ from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.labels import NO_LABEL, STREET_LABELS, Labels
-from pointsight.geometry.pose import wrap_angle, yaw_rotation
+from pointsight.geometry.pose import yaw_rotation
 from pointsight.geometry.scan import Scan
 from pointsight.simulation.casting import cast, echo
 from pointsight.simulation.catalogue import pick
 from pointsight.simulation.lidars import LIDARS
 from pointsight.simulation.plan import Thing, vary
-from pointsight.simulation.staging import stage
+from pointsight.simulation.staging import Stance, stage
 
 CHOICES = {
     "car": ["car"] * 8 + ["large_car", "van"],
@@ -50,7 +50,7 @@ def insert_objects(scan: Scan, ground: Floats, rng: np.random.Generator, names: 
         return replace(scan, boxes=boxes, labels=labels, flow=None)
 
     first = 1 + max(boxes.instance.max(initial=0), labels.instance.max(initial=0))
-    stance = positions, yaw_rotation([thing.heading for thing in things]), np.zeros_like(positions)
+    stance = Stance(positions, yaw_rotation([thing.heading for thing in things]), 0 * positions, np.zeros(len(things)))
     staged = stage(things, np.arange(first, first + len(things), dtype=np.uint32), stance)
     ranges = np.linalg.norm(cloud.xyz[rays], axis=1)
     directions = cloud.xyz[rays] / ranges[:, None]
@@ -126,7 +126,7 @@ def _place(
             if ((x < length / 2 + 0.2) & (y < width / 2 + 0.2) & (z < height / 2)).any():
                 continue
             if view.covers(points, sectors, spot[2] / distance, (spot[2] + min(height, 2)) / distance):
-                things.append(vary(rng, shape, 0, 0, float(wrap_angle(heading))))
+                things.append(vary(rng, shape, 0, 0, heading))
                 positions.append(spot)
                 taken, rays[points] = np.vstack([taken, (*spot[:2], radius - 0.3)]), True
                 break

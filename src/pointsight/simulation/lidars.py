@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pointsight.geometry.arrays import Floats, Ints
+from pointsight.geometry.arrays import Floats, Ints, Mask
 from pointsight.geometry.pose import wrap_angle
 
 PERIOD = 0.1  # seconds a sweep
@@ -47,7 +47,7 @@ class Lidar:
         return across * (self.pattern * np.pi / 360), (high + low) / 2 + up * (high - low) / 2
 
 
-def within(azimuth: Floats, window: Window, slack: Floats | float = 0.0) -> np.ndarray:
+def within(azimuth: Floats, window: Window, slack: Floats | float = 0.0) -> Mask:
     return np.abs(wrap_angle(azimuth - (window[0] + window[1]) / 2)) <= (window[1] - window[0]) / 2 + slack
 
 
@@ -61,7 +61,7 @@ def _fan(top: float, bottom: float, beams: int) -> tuple[float, ...]:
 
 
 LIDARS = {
-    "hdl64": Lidar(_fan(2.4, -8.1, 32) + _fan(-8.7, -23.9, 32), 2083, noise=0.014, offsets=0.02),
+    "hdl64": Lidar(_fan(2.4, -8.1, 32) + _fan(-8.7, -23.9, 32), 2083, noise=0.014, offsets=0.025),
     "vlp16": Lidar(_fan(15, -15, 16), 1800),
     "hdl32": Lidar(_fan(10.67, -30.67, 32), 1085, reach=220),
     "vlp32": Lidar(

@@ -15,7 +15,7 @@ from pointsight.simulation.catalogue import KINDS, pick
 from pointsight.simulation.lidars import PERIOD, Lidar, Window, firing_time, within
 from pointsight.simulation.meshes import Mesh
 from pointsight.simulation.plan import Plan, Thing
-from pointsight.simulation.staging import Stage, stage, stances
+from pointsight.simulation.staging import Stage, Stance, stage, stances
 
 SMALL_OBJECT = 1_000_000  # the first instance id of small objects
 VIEW = 82.0  # metres within which things are drawn
@@ -33,15 +33,15 @@ class World:
             [6.0 if thing.shape.kind == "tree" else sum(thing.shape.size[:2]) / 2 + 1 for thing in plan.things]
         )
         self.vehicle = Thing(pick(plan.rng, "car"), 0, plan.lane, 0, plan.speed, (1, 1, 1), 1, 0)
-        self.start = stances(plan.terrain, [self.vehicle], 0)[0][0]
+        self.start = stances(plan.terrain, [self.vehicle], 0).position[0]
         rng, beams = np.random.default_rng(seed), len(lidar.elevations)
         self.offsets = rng.normal(0, lidar.offsets * rng.uniform(0.6, 1.3), beams).astype(np.float32)
         self.gains = (rng.uniform(0.85, 1.25) * rng.normal(1, rng.uniform(0.02, 0.15), beams)).astype(np.float32)
         self.dark, self.losses = rng.uniform(0, 0.07), rng.uniform(0, 0.03)
 
     def pose(self, time: float) -> Pose:
-        position, rotation, _ = stances(self.plan.terrain, [self.vehicle], time)
-        return make_pose(rotation[0], position[0]) @ self.vehicle_from_sensor
+        stance = stances(self.plan.terrain, [self.vehicle], time)
+        return make_pose(stance.rotation[0], stance.position[0]) @ self.vehicle_from_sensor
 
     def sweep(self, name: str, stamp: int, time: float, window: Window | None, skew: bool) -> Scan:
         rng = np.random.default_rng([self.seed, stamp])
@@ -71,13 +71,14 @@ class World:
             Cloud(xyz, intensity.astype(np.float32), None if times is None else times[ray]),
             staged.boxes[np.isin(staged.boxes.instance, instance[instance > 0])].transformed(sensor_from_world),
             Labels(STREET_LABELS, label, np.ones(len(ray), np.float32), instance),
-            _flow(staged, face, instance, sensor_from_world),
+            _flow(staged, face, hits.weights.take(kept, 0), instance, sensor_from_world),
             make_pose(translation=-self.start) @ pose,
         )
 
     def _stage(self, time: float, pose: Pose, window: Window | None) -> Stage:
         """Only what the rays can meet, since building the search tree is a third of the work."""
-        positions, rotations, velocities = stances(self.plan.terrain, self.plan.things, time)
+        stance = stances(self.plan.terrain, self.plan.things, time)
+        positions = stance.position
         x, y, _ = transform(invert(pose), positions).T
         distance = np.hypot(x, y)
         start, end = self.plan.terrain.extent[:2]
@@ -86,7 +87,7 @@ class World:
             slack = np.where(distance > self.radii, np.arcsin(self.radii / np.maximum(distance, self.radii)), np.pi)
             seen &= within(np.arctan2(y, x), window, slack + 0.05)
         things = [self.plan.things[index] for index in np.flatnonzero(seen)]
-        stance = positions[seen], rotations[seen], velocities[seen]
+        stance = Stance(*(values[seen] for values in stance))
         return stage(things, self.instances[seen], stance, time, self._ground_near(pose, window))
 
     def _ground_near(self, pose: Pose, window: Window | None) -> Mesh:
@@ -114,9 +115,11 @@ def _as_swept(staged: Stage, start: Pose, end: Pose) -> Mesh:
     return replace(staged.mesh, vertices=vertices)
 
 
-def _flow(staged: Stage, face: Ints, instance: Ints, sensor_from_world: Pose) -> Flow:
+def _flow(staged: Stage, face: Ints, weights: Floats, instance: Ints, sensor_from_world: Pose) -> Flow:
     velocity: Floats = np.zeros((len(face), 3), np.float32)
     dynamic, movers = np.zeros(len(face), bool), np.flatnonzero(instance)
-    velocity[movers] = rotate(sensor_from_world, staged.velocity[staged.mesh.faces[face[movers]]].mean(1))
+    first, second, third = staged.velocity[staged.mesh.faces[face[movers]].T]
+    blend = first + weights[movers, :1] * (second - first) + weights[movers, 1:] * (third - first)
+    velocity[movers] = rotate(sensor_from_world, blend)
     dynamic[movers] = np.linalg.norm(velocity[movers], axis=1) > DYNAMIC_SPEED
     return Flow(velocity, dynamic)

@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 
 from pointsight.simulation.catalogue import pick
-from pointsight.simulation.meshes import sheet
+from pointsight.simulation.meshes import Surface, sheet
 from pointsight.simulation.places.frontage import STYLES, Frontage, park, sidewalk
 from pointsight.simulation.plan import Plan, Wish
 from pointsight.simulation.terrain import Island, Terrain, paving
@@ -61,24 +61,12 @@ def outdoors(rng: Random, wish: Wish, road: Road) -> Plan:
         mine = [street for street in streets if rng.random() < 0.75]
         radius = rng.uniform(2, 11)
         for s, half in mine:
-            terrain.pave((s - half - 0.3, s + half + 0.3, *sorted((sign * kerb, sign * BREADTH))), tarmac)  # type: ignore[arg-type]
-            mouth = [
-                [
-                    (s + way * (half + radius * (1 - k)), sign * (kerb + radius * k), -0.004)
-                    for way in np.linspace(-1, 1, 7)
-                ]
-                for k in (0, 0.5, 1)
-            ]
-            terrain.sheets.append(sheet(np.array(mouth), tarmac))
-            plan.take((s - 1, s + 1, *sorted((sign * (kerb + 12), sign * BREADTH))))  # type: ignore[arg-type]
+            _pave_side_street(terrain, s, half, sign * kerb, radius, tarmac)
             for way in (-1, 1):
-                if not footway and rng.random() < 0.4:
-                    plan.put(
-                        plan.vehicle(road.heavy),
-                        s + way * half / 2,
-                        sign * (kerb + rng.uniform(1, 9)),
-                        way * pi / 2 + rng.gauss(0, 0.2),
-                    )
+                if not footway and rng.random() < 0.4:  # waiting at the junction
+                    shape = plan.vehicle(road.heavy)
+                    t = sign * (kerb + shape.size[0] / 2 + rng.uniform(0, 7))
+                    plan.put(shape, s + way * half / 2, t, way * pi / 2 + rng.gauss(0, 0.2))
         for (a, half_a), (b, half_b) in pairwise([(-FAR, 0.0), *mine, (terrain.extent[1] + FAR, 0.0)]):
             sides += [(*side, bay) for side in _island(plan, road, a + half_a, b - half_b, sign, kerb, radius)]
 
@@ -126,6 +114,15 @@ def _side_streets(plan: Plan, road: Road) -> list[tuple[float, float]]:
         streets.append((s, rng.choice([2.5, 3, 3.5, 4.5, 7]) + rng.random()))
         s += rng.uniform(55, 140)
     return streets
+
+
+def _pave_side_street(terrain: Terrain, s: float, half: float, kerb: float, radius: float, tarmac: Surface) -> None:
+    """From the main road's kerb at t = `kerb` outwards, with a mouth that reaches under the rounded corners."""
+    sign = 1 if kerb > 0 else -1
+    terrain.pave((s - half - 0.3, s + half + 0.3, min(kerb, sign * BREADTH), max(kerb, sign * BREADTH)), tarmac)
+    way, depth = np.meshgrid(np.linspace(-1, 1, 9), np.linspace(0, 1, 4))
+    mouth = [s + way * (half + radius * (1 - depth) ** 1.5), kerb + sign * radius * depth, 0 * way - 0.004]
+    terrain.sheets.append(sheet(np.stack(mouth, axis=2), tarmac))
 
 
 def _island(
