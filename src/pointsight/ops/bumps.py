@@ -10,20 +10,24 @@ from numba import njit
 from pointsight.geometry.arrays import Floats, Ints, Mask
 
 CELL, REACH = 0.1, 10.0  # m: the grid's cells, and how far it extends each way from the robot
-INNER, OUTER = 2.2, 7  # cells: the ring in which the ground around a bump is sought
+INNER, OUTER = 2.0, 7  # cells: the ring in which the ground around a bump is sought
+FLANK = 3.7  # cells: the part of that ring which touches the bump
+DROP = 0.05  # m, from a bump to its flanks
 SECTORS = 8
-RAISED = 0.07  # m: a cell this far above the ground map is not ground, but may be more of the same bump
+RAISED = 0.06  # m: a cell this far above the ground map is not ground, but may be more of the same bump
 MIN_RISE = 0.015  # m above perfectly smooth ground
-ROUGHNESS = 2.0  # how much more a bump must rise for each unit of spread in the ground around it
+ROUGHNESS = 1.2  # how much more a bump must rise for each unit of spread in the ground around it
 SIDE = round(2 * REACH / CELL) + 2 * OUTER
 
 
 def _ring() -> Ints:
-    """Rows of offset in the grid and sector, nearest first."""
+    """Rows of offset in the grid, sector and whether it is a flank, nearest first."""
     u, v = np.mgrid[-OUTER : OUTER + 1, -OUTER : OUTER + 1].reshape(2, -1)
     distance, sector = np.hypot(u, v), np.round(np.arctan2(v, u) / (2 * np.pi) * SECTORS).astype(int) % SECTORS
     order = distance.argsort(kind="stable")
-    return np.column_stack([u * SIDE + v, sector])[order[(distance[order] >= INNER) & (distance[order] <= OUTER)]]
+    return np.column_stack([u * SIDE + v, sector, distance <= FLANK])[
+        order[(distance[order] >= INNER) & (distance[order] <= OUTER)]
+    ]
 
 
 _RING = _ring()
@@ -31,14 +35,13 @@ _RING = _ring()
 
 def bumps(level_xyz: Floats, height: Floats, limit: float) -> Ints:
     """The top point of each cell that holds a bump. Points higher than `limit` above the ground are left out."""
-    xyz, height = np.ascontiguousarray(level_xyz, np.float32), np.ascontiguousarray(height, np.float32)
-    top, top_height = _tops(xyz, height, limit)
-    return top[_standing_out(xyz, top, top_height, _RING)]
+    top, top_z, top_height = _tops(level_xyz, height, limit)
+    return top[_standing_out(top_z, top_height, _RING)]
 
 
 @njit(cache=True, nogil=True)
-def _tops(xyz: Floats, height: Floats, limit: float) -> tuple[Ints, Floats]:
-    """Each cell's highest point and its height, which is -inf for an empty cell."""
+def _tops(xyz: Floats, height: Floats, limit: float) -> tuple[Ints, Floats, Floats]:
+    """Each cell's highest point, with its z and its height, which are -inf for an empty cell."""
     top, top_height = np.zeros(SIDE * SIDE, np.uint32), np.full(SIDE * SIDE, -np.inf, np.float32)
     for i in range(len(xyz)):
         x, y = xyz[i, 0], xyz[i, 1]
@@ -46,25 +49,54 @@ def _tops(xyz: Floats, height: Floats, limit: float) -> tuple[Ints, Floats]:
             c = np.uint32(int(x * (1 / CELL) + SIDE / 2) * SIDE + int(y * (1 / CELL) + SIDE / 2))
             top[c] = np.uint32(i) if height[i] > top_height[c] else top[c]
             top_height[c] = max(height[i], top_height[c])
-    return top, top_height
+    top_z = top_height.copy()
+    for c in range(len(top)):
+        if top_height[c] > -np.inf:
+            top_z[c] = xyz[top[c], 2]
+    return top, top_z, top_height
 
 
 @njit(cache=True, nogil=True)
-def _standing_out(xyz: Floats, top: Ints, top_height: Floats, ring: Ints) -> Mask:
-    out = np.zeros(len(top), np.bool_)
-    for c in range(len(top)):
-        if top_height[c] < MIN_RISE:
-            continue
-        seen, rise = 0, top_height[c]  # a bit for each sector, and the least rise over any ground found
-        lowest, highest = np.inf, -np.inf
-        for offset, sector in ring:
-            n = c + offset
-            if seen >> sector & 1 or not -np.inf < top_height[n] < RAISED:
-                continue
-            seen |= 1 << sector
-            rise = min(rise, xyz[top[c], 2] - xyz[top[n], 2])
-            lowest, highest = min(lowest, top_height[n]), max(highest, top_height[n])
-            if rise < MIN_RISE or seen == (1 << SECTORS) - 1:
-                break
-        out[c] = rise >= min(MIN_RISE + ROUGHNESS * max(highest - lowest, 0.0), RAISED)
+def _standing_out(top_z: Floats, top_height: Floats, ring: Ints) -> Mask:
+    out, flanks = np.zeros(len(top_z), np.bool_), np.empty(SECTORS)
+    for c in range(len(top_z)):
+        if top_height[c] >= MIN_RISE:
+            out[c] = _above_all_ground(c, top_z, top_height, ring) or (
+                top_height[c] >= RAISED and _above_its_flanks(c, top_z, top_height, ring, flanks)
+            )
     return out
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _above_all_ground(c: int, top_z: Floats, top_height: Floats, ring: Ints) -> bool:
+    """Whether the cell is higher than the nearest ground in every sector, by more than that ground is rough."""
+    seen, rise = 0, top_height[c]  # a bit for each sector, and the least rise so far
+    lowest, highest = np.inf, -np.inf
+    for i in range(len(ring)):
+        n, sector = np.uint32(c + ring[i, 0]), ring[i, 1]
+        if (seen >> sector & 1) | (top_height[n] == -np.inf) | (top_height[n] >= RAISED):
+            continue
+        seen |= 1 << sector
+        rise = min(rise, top_z[c] - top_z[n])
+        lowest, highest = min(lowest, top_height[n]), max(highest, top_height[n])
+        if rise < MIN_RISE or seen == (1 << SECTORS) - 1:
+            break
+    if not seen:  # a lone low return; a higher one may be the middle of a raised pavement, so its flanks decide
+        return 2 * MIN_RISE <= rise < RAISED
+    return rise >= min(MIN_RISE + ROUGHNESS * (highest - lowest), RAISED)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _above_its_flanks(c: int, top_z: Floats, top_height: Floats, ring: Ints, flanks: Floats) -> bool:
+    """Whether the cell stands alone, or the surface falls away on two opposite sides, which finds a bump beside a kerb."""
+    flanks[:] = np.inf  # the least drop in each sector
+    for i in range(len(ring)):
+        n, sector = np.uint32(c + ring[i, 0]), ring[i, 1]
+        if not ring[i, 2]:
+            break
+        flanks[sector] = min(flanks[sector], top_z[c] - top_z[n])
+    alone, ridge = True, False
+    for sector in range(SECTORS):
+        alone &= flanks[sector] >= DROP
+        ridge |= DROP <= flanks[sector] < np.inf and DROP <= flanks[sector - SECTORS // 2] < np.inf
+    return alone or ridge

@@ -1,26 +1,37 @@
 """What the robot could run into, from geometry alone, so that a network's mistake cannot hide it."""
 
 import numpy as np
+from numba import njit
 
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.ops.bumps import bumps
-from pointsight.ops.voxels import voxelise
 
 KERB = 0.2  # m: whatever stands higher above the ground is an obstacle; what is lower must stand out as a bump
-DOUBT = 0.003  # added to that for each metre of range, as the ground map coarsens
-THINNING = np.array([0.1, 0.1, 0.25], np.float32)  # m: one point is kept in each box of this size
+SURE, DOUBT = 15.0, 0.003  # past this range the ground map is coarse, and KERB grows by this much a metre
+CELL, LAYERS = 0.1, 4  # one point is kept in each cell, in metres, for each layer of the robot's height
+SIDE = 1024  # cells; returns beyond them are too far apart to need thinning
 
 
 def obstacles(level_xyz: Floats, height: Floats, robot_height: float) -> Ints:
     """Rows of the points (N, 3) that rise from the ground but not above `robot_height`, thinned."""
-    rows = np.flatnonzero((height > KERB) & (height <= robot_height))
-    xyz = level_xyz.take(rows, axis=0)
-    rows = rows[height[rows] > _least_height(xyz)]
-    voxels = voxelise(level_xyz.take(rows, axis=0) / THINNING, 1.0)
-    kept = np.empty(len(voxels), np.intp)
-    kept[voxels.of_point] = rows
-    return np.concatenate([kept, bumps(level_xyz, height, min(KERB, robot_height))])
+    xyz, height = np.ascontiguousarray(level_xyz, np.float32), np.ascontiguousarray(height, np.float32)
+    return np.concatenate([_tall(xyz, height, float(robot_height)), bumps(xyz, height, min(KERB, float(robot_height)))])
 
 
-def _least_height(xyz: Floats) -> Floats:
-    return KERB + DOUBT * np.maximum(np.sqrt(xyz[:, 0] ** 2 + xyz[:, 1] ** 2) - 15, 0)
+@njit(cache=True, nogil=True, error_model="numpy")
+def _tall(xyz: Floats, height: Floats, robot_height: float) -> Ints:
+    filled = np.zeros(SIDE * SIDE, np.uint8)  # a bit for each layer
+    rows, count = np.empty(len(xyz), np.int64), 0
+    for i in range(len(xyz)):
+        if not KERB < height[i] <= robot_height:
+            continue
+        x, y = xyz[i, 0], xyz[i, 1]
+        keep = height[i] > KERB + DOUBT * (np.sqrt(x * x + y * y) - SURE)
+        if keep and max(abs(x), abs(y)) < (SIDE / 2 - 1) * CELL:
+            cell = np.uint32(int(x * (1 / CELL) + SIDE / 2) * SIDE + int(y * (1 / CELL) + SIDE / 2))
+            layer = 1 << int(height[i] * (LAYERS / robot_height))
+            keep = not filled[cell] & layer
+            filled[cell] |= layer
+        rows[count] = i
+        count += keep
+    return rows[:count]
