@@ -37,10 +37,6 @@ class Calibration(dict[str, Floats]):
         return rigid(self.matrix(key, 4))
 
 
-def read_calibration(path: Path) -> Calibration:
-    return Calibration(path)
-
-
 def read_camera(path: Path, image: Path | None = None) -> Camera:
     """The left colour camera of the object and tracking sets."""
     calibration = Calibration(path)

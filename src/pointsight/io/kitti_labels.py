@@ -77,13 +77,6 @@ def read_tracks(path: Path) -> tuple[Ints, KittiObjects]:
     return frame, _parse([row[2:] for row in rows], np.maximum(track + 1, 0), path)
 
 
-def write_objects(path: Path, objects: KittiObjects) -> None:
-    table = np.column_stack([getattr(objects, field.name) for field in fields(objects)[1:-1]])
-    names = ("DontCare" if name == DONT_CARE else name.capitalize() for name in objects.name)
-    lines = (f"{name} {' '.join(f'{x:.9g}' for x in row)}\n" for name, row in zip(names, table, strict=True))
-    path.write_text("".join(lines), "utf-8")
-
-
 def _parse(rows: list[list[str]], instance: Ints | int, path: Path) -> KittiObjects:
     name = np.array([row[0].lower() for row in rows], np.str_)
     table = to_numbers([[*row, "1"][1:16] for row in rows], 15, path)
