@@ -50,7 +50,7 @@ ros: $(if $(ROS_DISTRO),.venv/.core,.venv/.ros)
 	touch $@
 
 .venv/.dev: .venv/.core
-	$(INSTALL) --editable '.[open3d,train,fleet,spconv,peers,dev]'
+	$(INSTALL) --editable '.[simulate,train,argoverse,fleet,spconv,peers,dev]'
 	touch $@
 
 .venv/.ros: .venv/.core

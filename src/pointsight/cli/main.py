@@ -8,6 +8,7 @@ from importlib.util import find_spec
 import typer
 
 from pointsight.cli.console import errors
+from pointsight.cli.simulate import simulate
 from pointsight.errors import PointsightError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -18,9 +19,10 @@ def pointsight() -> None:
     """Lidar in; 3D boxes, point labels, scene flow and tracks out."""
 
 
-for name in ("run", "play", "info", "convert", "eval", "train", "simulate", "bench"):
+for name in ("run", "play", "info", "convert", "eval", "train", "bench"):
     if find_spec(f"pointsight.cli.{name}"):
         app.command(name)(getattr(import_module(f"pointsight.cli.{name}"), name.replace("eval", "evaluate")))
+app.add_typer(simulate, name="simulate")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
