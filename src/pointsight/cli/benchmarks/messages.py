@@ -13,11 +13,13 @@ from pointsight.io.messages.detections import encode_detections
 from pointsight.io.messages.fields import encode_flow, encode_labels, encode_tracks
 from pointsight.io.messages.points import decode_cloud, encode_cloud
 from pointsight.io.messages.types import POINT_CLOUD, deserialize, header, serialize
+from pointsight.ops.memory import keep_freed_memory
 
 OBJECTS = 40
 
 
 def rows(clouds: Sequence[Cloud]) -> Iterator[Row]:
+    keep_freed_memory()  # as the pipeline does
     cloud, head = clouds[0], header(1, "lidar")
     raw = bytes(serialize(encode_cloud(head, cloud)))
     yield Row("decode", best_ms(lambda: decode_cloud(deserialize(raw, POINT_CLOUD))))
