@@ -88,7 +88,7 @@ def _above_all_ground(c: int, top_z: Floats, top_height: Floats, ring: Ints) -> 
 
 @njit(cache=True, nogil=True, inline="always")
 def _above_its_flanks(c: int, top_z: Floats, top_height: Floats, ring: Ints, flanks: Floats) -> bool:
-    """Whether the cell stands alone, or the surface falls away on two opposite sides, which finds a bump beside a kerb."""
+    """Whether the cell stands alone, or above both sides of some line through it, as a bump beside a kerb is."""
     flanks[:] = np.inf  # the least drop in each sector
     for i in range(len(ring)):
         n, sector = np.uint32(c + ring[i, 0]), ring[i, 1]
