@@ -67,7 +67,7 @@ def echo(mesh: Mesh, hits: Hits, reach: float, noise: float, rng: np.random.Gene
     jitter, fade, speckle = rng.standard_normal((3, len(hits.ray)), np.float32)
     luck, clump, slant = rng.random(len(hits.ray), np.float32), hits.clump, np.maximum(hits.slant, 0.01)
     into_leaves = depth * (2.2 * np.square(luck * luck * luck) + clump * 7 % 1 - 0.6)
-    up_the_grass = np.minimum(nap * luck * (0.2 + 0.7 * clump) / slant, 0.1 * hits.distance)
+    up_the_grass = np.minimum(nap * luck * (0.2 + 0.7 * clump) / slant, 0.2 * luck * hits.distance)
     measured = hits.distance + into_leaves - up_the_grass + noise * jitter
     brightness = reflectivity * (1 - gloss + gloss * slant**3) * (0.88 + 0.24 * clump)
     facing = np.maximum(slant, np.minimum(3 * (depth + nap), 0.6) * (gloss == 0))  # leaves and grass face every way

@@ -56,6 +56,8 @@ KINDS = {
     "marker": Kind(structures.marker, "pole", 5),
     "street_furniture": Kind(clutter.street_furniture, "other", 250),
     "goods": Kind(clutter.goods, "other", 80, leans=True),
+    "litter": Kind(clutter.litter, "other", leans=True),
+    "shelter": Kind(clutter.shelter, "other", 15),
     "furniture": Kind(clutter.furniture, "other", 200),
     "small_object": Kind(clutter.small_object, "other", 12, leans=True),
 }

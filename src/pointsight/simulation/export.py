@@ -10,6 +10,8 @@ from pointsight.errors import PointsightError
 from pointsight.geometry.labels import STREET_LABELS
 from pointsight.geometry.scan import Scan
 
+COMPACT_POINTS = 70_000  # at most, in a compacted scan
+
 
 def write_folder(folder: Path, scans: Iterable[Scan]) -> None:
     """A plain training folder: points/*.bin, labels/*.txt with boxes, labels/*.label and classes.txt."""
@@ -31,9 +33,8 @@ def write_folder(folder: Path, scans: Iterable[Scan]) -> None:
 
 
 def compacted(scan: Scan) -> Scan:
-    """Rounded to binary fractions, which compress well, and without the truth that repeats every point."""
-    assert scan.cloud.intensity is not None
-    cloud = replace(
-        scan.cloud, xyz=np.round(scan.cloud.xyz * 64) / 64, intensity=np.round(scan.cloud.intensity * 16) / 16
-    )
+    """Thinned, rounded to binary fractions, which compress well, and without the truth that repeats every point."""
+    thin = scan.cloud[:: 1 + len(scan.cloud) // COMPACT_POINTS]
+    assert thin.intensity is not None
+    cloud = replace(thin, xyz=np.round(thin.xyz * 64) / 64, intensity=np.round(thin.intensity * 16) / 16)
     return replace(scan, cloud=cloud, labels=None, flow=None)

@@ -71,7 +71,7 @@ def insert_objects(scan: Scan, ground: Floats, rng: np.random.Generator, names: 
     kept = np.delete(np.arange(len(cloud)), rays[hits.ray[nearer & ~seen]])
     return replace(
         scan,
-        cloud=Cloud(xyz.take(kept, 0), *(None if extra is None else extra[kept] for extra in (intensity, cloud.time))),
+        cloud=Cloud(xyz, intensity, cloud.time)[kept],
         boxes=Boxes.join([boxes, new]),
         labels=Labels(STREET_LABELS, label[kept], np.ones(len(kept), np.float32), instance[kept]),
         flow=None,

@@ -15,11 +15,12 @@ CELL = 4.0  # metres between the grid lines of open ground
 
 
 def paving(rng: Random, label: str) -> Surface:
-    """A random surface for road, sidewalk or terrain."""
+    """A random surface for road, sidewalk, terrain or vegetation, which is undergrowth."""
     reflectivity, nap = {
         "road": (rng.uniform(0.14, 0.32), rng.choice([0, 0.008, 0.016])),
         "sidewalk": (rng.uniform(0.22, 0.38), rng.choice([0.004, 0.012, 0.022])),
         "terrain": (rng.uniform(0.28, 0.42), rng.choice([0.03, 0.05, 0.07, 0.1, 0.16, 0.25])),
+        "vegetation": (rng.uniform(0.26, 0.4), rng.uniform(0.4, 0.8)),
     }[label]
     return Surface(reflectivity, nap=nap, label=STREET_LABELS.index(label))
 

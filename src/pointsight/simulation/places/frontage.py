@@ -70,9 +70,9 @@ class Frontage:
             u += width
 
 
-def park(side: Frontage, d: float, turn: float, full: float, heavy: float = 0.025) -> None:
+def park(side: Frontage, d: float, turn: float, full: float) -> None:
     """A row of parked vehicles, along the kerb when `turn` is 0."""
-    rng, u = side.plan.rng, side.island.radius + 1
+    rng, u, heavy = side.plan.rng, side.island.radius + 1, 0.0 if turn else 0.025
     while u < side.length - side.island.radius - 5:
         shape = pick(rng, "trailer") if rng.random() < heavy / 2 else side.plan.vehicle(heavy)
         room = shape.size[1] + rng.uniform(0.45, 0.9) if turn else shape.size[0] + rng.uniform(0.6, 2)
@@ -102,12 +102,14 @@ def sidewalk(side: Frontage, crowd: float) -> None:
     for _ in range(plan.count(crowd * side.length / 100)):
         turn = rng.choice([0, pi]) + rng.gauss(0, 0.1) if rng.random() < 0.75 else rng.uniform(-pi, pi)
         u = rng.uniform(0, side.length)
-        if rng.random() < 0.12:
+        if rng.random() < 0.2:
             side.put("cyclist", u, rng.uniform(*way), rng.choice([0, pi]), rng.uniform(2, 5))
         else:
             plan.people(*side.spot(u, rng.uniform(*way)), side.heading(turn))
-    things = ["street_furniture"] * 7 + ["bicycle", "bicycle", "motorcycle", "dog"]
+    things = ["street_furniture"] * 7 + ["bicycle", "bicycle", "motorcycle", "dog", "litter"]
     side.scatter(things, side.length / 20, (2, side.length - 2), (0.5, side.back + 0.5))
+    if side.back > 3 and rng.random() < 0.3:
+        side.put("shelter", rng.uniform(0.2, 0.8) * side.length, side.back - 1, 0)
     if rng.random() < 0.04 * crowd:  # a bicycle rack
         start = rng.uniform(0, side.length)
         for index in range(rng.randint(2, 7)):

@@ -82,11 +82,29 @@ def outdoors(rng: Random, wish: Wish, road: Road) -> Plan:
             t = sign * (median + (lane + 0.5) * lane_width)
             pace = min(road.speed, road.speed * rng.uniform(0.5, 1.3))
             _traffic(plan, road, t, plan.speed if abs(t - plan.lane) < 1.5 else -sign * pace)
-    for _ in range(plan.count(road.crowd * (2 if footway else 0.25))):  # people on the road itself
-        plan.people(rng.uniform(-30, 35), rng.uniform(-kerbs[0], kerbs[1]))
+    _on_the_road(plan, road.crowd * (2 if footway else 0.25), -kerbs[0], kerbs[1])
+    if not (footway or wish.duration):  # turning traffic, which would collide in a drive
+        for s, half in streets:
+            for _ in range(plan.count(0.8)):
+                shape = pick(rng, "cyclist") if rng.random() < 0.3 else plan.vehicle(road.heavy)
+                plan.put(shape, s + rng.uniform(-half, half), rng.uniform(-kerbs[0], kerbs[1]), speed=rng.uniform(0, 6))
     for side, style, main, bay in sides:
         _line(side, road, style, bay * (not footway) if main else 2.0 * (rng.random() < road.parking))
     return plan
+
+
+def _on_the_road(plan: Plan, groups: float, right: float, left: float) -> None:
+    """People, cyclists beside the traffic, and things that have no business there."""
+    rng = plan.rng
+    for _ in range(plan.count(groups)):
+        plan.people(rng.uniform(-30, 35), rng.uniform(right, left))
+    for _ in range(plan.count(min(groups, 2))):
+        t, heading = rng.choice([(right + rng.uniform(0.5, 1), 0), (left - rng.uniform(0.5, 1), pi)])
+        if not plan.wish.duration:  # in a drive they would run into parked cars
+            plan.put("cyclist", rng.uniform(-40, 40), t, heading + rng.gauss(0, 0.1), rng.uniform(2, 7))
+    for _ in range(plan.count(0.5 + groups / 3)):
+        kind = rng.choice(["litter", "litter", "street_furniture", "street_furniture", "dog", "goods"])
+        plan.put(kind, rng.gauss(0, 15), rng.uniform(right, left))
 
 
 def _relief(rng: Random, end: float, half_width: float) -> Terrain:
@@ -146,6 +164,8 @@ def _island(
         bands = [(0.0, -0.01, grass), (0.3, 0.03, grass), (back, level, grass)]
     wild = style in ("green", "woods")
     if wild:  # a ditch, then an embankment or a drop
+        if rng.random() < (0.7 if style == "woods" else 0.12):
+            grass = paving(rng, "vegetation")
         ditch = rng.uniform(0, 0.8) * (rng.random() < 0.4)
         bank = rng.choice([0, 0.5, 1.5, 3]) * rng.uniform(-0.8, 1.2)
         bands += [

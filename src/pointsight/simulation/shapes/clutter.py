@@ -58,6 +58,23 @@ def goods(rng: Random) -> Mesh:
     )
 
 
+def litter(rng: Random) -> Mesh:
+    """Sacks, cartons and stones, below the knee."""
+    surface, size = Surface(rng.uniform(0.05, 0.55)), rng.uniform(0.15, 0.5)
+    if rng.random() < 0.5:
+        return blob(rng, (0, 0, 0.45 * size), (0.7 * size, size / 2, size / 2), surface, 0.25)
+    return box(0, 0, 0, size * rng.uniform(1, 2), size, size * rng.uniform(0.7, 1.2), surface)
+
+
+def shelter(rng: Random) -> Mesh:
+    """A bus stop: as long and as glassy as a van."""
+    length, width, height = rng.uniform(2.5, 6), rng.uniform(1.2, 1.8), rng.uniform(2.1, 2.6)
+    glass = Surface(rng.uniform(0.02, 0.3), porosity=rng.uniform(0, 0.85))
+    parts = [post(x * length, y * width, height, 0.05, METAL, 4) for x in (-0.5, 0, 0.5) for y in (-0.5, 0.5)]
+    parts += [box(0, width / 2, 0.2, length, 0.03, height - 0.3, glass), box(0, 0, height, length, width, 0.12)]
+    return join([*parts, box(length / 2, 0, 0.2, 0.12, width, height - 0.3), _table(length / 2, 0.4, 0.45, METAL)])
+
+
 def furniture(rng: Random) -> Mesh:
     surface, between = Surface(rng.uniform(0.08, 0.6)), rng.uniform
     match rng.choice(["desk", "desk", "chair", "chair", "shelf", "sofa", "counter", "carton"]):

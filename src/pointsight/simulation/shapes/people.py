@@ -38,7 +38,14 @@ def bicycle(rng: Random) -> Mesh:
         (-0.28, 0, 0.95),
         (0.36, 0, 1),
     )
-    bars = [(rear, crank), (rear, saddle), (crank, saddle), (crank, stem), (saddle, stem), (stem, front)]
+    bars: list[tuple[Joint, Joint]] = [
+        (rear, crank),
+        (rear, saddle),
+        (crank, saddle),
+        (crank, stem),
+        (saddle, stem),
+        (stem, front),
+    ]
     bars.append(((0.34, -0.28, 1.02), (0.34, 0.28, 1.02)))
     parts = [wheel.moved(rear), wheel.moved(front), *(tube(bar, 0.03, METAL, 3) for bar in bars)]
     if rng.random() < 0.4:  # a basket or panniers

@@ -12,7 +12,7 @@ def tree(rng: Random) -> Mesh:
     fork, radius, girth = rng.uniform(1.2, 3.2), rng.uniform(1.2, 4), rng.uniform(0.06, 0.32)
     top = np.array([rng.gauss(0, 0.15), rng.gauss(0, 0.15), fork])
     bark, leaves = Surface(rng.uniform(0.25, 0.4), depth=0.01), _leaves(rng, (0.2, 0.7), (0.12, 0.35))
-    parts = [tube([(0, 0, -0.5), top, top * 1.8], [1.2 * girth, 0.85 * girth, 0.4 * girth], bark)]
+    parts = [tube(np.array([(0, 0, -0.5), top, top * 1.8]), [1.2 * girth, 0.85 * girth, 0.4 * girth], bark)]
     for _ in range(rng.randint(3, 5)):
         size = radius * rng.uniform(0.45, 0.8)
         centre = top + np.array([rng.gauss(0, 0.4 * radius), rng.gauss(0, 0.4 * radius), size * rng.uniform(0.35, 1.7)])

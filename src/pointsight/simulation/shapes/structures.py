@@ -44,6 +44,8 @@ def garage(rng: Random) -> Mesh:
 def fence(rng: Random) -> Mesh:
     style, height, half = rng.choice(["wall", "boards", "pickets", "wire", "rails"]), rng.uniform(0.8, 2), SPAN / 2
     surface = Surface(rng.uniform(0.15, 0.45), depth=rng.uniform(0, 0.04))
+    if rng.random() < 0.06:  # a hoarding or a noise barrier
+        height *= 2.2
     if style == "wall":
         return box(0, 0, -0.5, SPAN, rng.uniform(0.15, 0.4), 0.5 + rng.uniform(0.35, 1.9), surface)
     thick = rng.choice([0.06, 0.1, 0.3])
