@@ -11,8 +11,9 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S-$$$$)
 export BAG
 
-ifdef ROS_DISTRO  # its Python packages, and a robot's own torch, stay as they are
+ifdef ROS_DISTRO  # keep the robot's own torch, and the major version of numpy that its ROS was built for
 VENV_OPTIONS := --system-site-packages
+SAME_NUMPY := $(shell $(PYTHON) -c 'import numpy; print("numpy==" + numpy.__version__[0] + ".*")')
 else
 INSTALL += --constraint constraints.txt
 endif
@@ -46,7 +47,7 @@ ros: $(if $(ROS_DISTRO),.venv/.core,.venv/.ros)
 	touch $@
 
 .venv/.core: .venv/.torch setup.py constraints.txt
-	$(INSTALL) --editable .
+	$(INSTALL) --editable . $(SAME_NUMPY:%='%')
 	touch $@
 
 .venv/.dev: .venv/.core

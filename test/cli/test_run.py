@@ -1,4 +1,3 @@
-import os
 import signal
 from dataclasses import replace
 from itertools import islice
@@ -106,10 +105,16 @@ def test_an_upside_down_lidar_that_sees_its_own_mast(tmp_path, sweeps):
 
 def test_ctrl_c_leaves_a_readable_bag(tmp_path, sweeps, monkeypatch, capsys):
     count = Summary.count
-    monkeypatch.setattr(Summary, "count", lambda *arguments: (os.kill(os.getpid(), signal.SIGINT), count(*arguments)))
+
+    def interrupt_the_second(summary, answer):
+        if summary.frames == 1:
+            signal.raise_signal(signal.SIGINT)
+        count(summary, answer)
+
+    monkeypatch.setattr(Summary, "count", interrupt_the_second)
     assert run(write_bag(tmp_path / "in", sweeps), "-o", tmp_path / "out") == 130
     assert "out.partial" in capsys.readouterr().err
-    assert len(read(tmp_path / "out.partial", "/perception/detections")) == 1
+    assert len(read(tmp_path / "out.partial", "/perception/detections")) == 2
     assert not (tmp_path / "out").exists()
 
 

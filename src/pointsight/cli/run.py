@@ -2,8 +2,7 @@
 
 import json
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -74,35 +73,25 @@ def run(
 def _run_one(source: Path, output: Path, settings: "Settings", split: str | None, overwrite: bool) -> "Summary":
     from pointsight.runtime.replay import replay
 
-    with progress() as bar, _stop_request() as stop:
+    stopping = Event()
+
+    def ask_to_stop(*_: object) -> None:
+        """Between frames, where no message is half written; but at once in the warm-up, or if asked twice."""
+        if stopping.is_set() or not bar.tasks[task].completed:
+            raise KeyboardInterrupt
+        stopping.set()
+
+    def watch(summary: "Summary") -> None:
+        bar.update(task, description=summary.topic, completed=summary.frames + summary.failed, total=summary.expected)
+        if stopping.is_set():
+            errors.print(f"Stopped after {summary.frames} frames, which are in {summary.bag}")
+            raise KeyboardInterrupt
+
+    with progress() as bar, ExitStack() as restore:
         task = bar.add_task("warming up", total=None)
-
-        def watch(summary: "Summary") -> None:
-            bar.update(
-                task, description=summary.topic, completed=summary.frames + summary.failed, total=summary.expected
-            )
-            if stop.is_set():
-                errors.print(f"Stopped after {summary.frames} frames, which are in {summary.bag}")
-                raise KeyboardInterrupt
-
+        for number in (signal.SIGINT, signal.SIGTERM):
+            restore.callback(signal.signal, number, signal.signal(number, ask_to_stop))
         return replay(source, output, settings, split=split, overwrite=overwrite, watch=watch)
-
-
-@contextmanager
-def _stop_request() -> Iterator[Event]:
-    """Ctrl-C or SIGTERM asks for a stop between frames, where no message is half written. A second Ctrl-C insists."""
-    asked = Event()
-
-    def ask(*_: object) -> None:
-        asked.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    before = {number: signal.signal(number, ask) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield asked
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _show(summary: "Summary") -> None:

@@ -130,6 +130,8 @@ class PerceptionNode(LifecycleNode):
             return WARN, "inactive: activate the node" if self._responder else "unconfigured: configure the node"
         if self.worker.busy:
             return WARN, f"a frame has taken over {HEARTBEAT:g} s"
+        if self.worker.inbox:
+            return WARN, "a cloud is waiting for TF"
         text = self._source.why_silent()
         self.get_logger().warning(text, throttle_duration_sec=30.0)
         return ERROR, text

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pointsight.errors import PointsightError
-from pointsight.io.bag_writer import BagWriter
+from pointsight.io.bag_writer import BagWriter, check_output
 from pointsight.io.messages.types import TF
 from pointsight.io.recording import Recording, open_recording
 from pointsight.io.topics import choose_points
@@ -64,9 +64,10 @@ def replay(
     """`watch` is called after each frame. If it raises, or Ctrl-C does, what was written so far is left readable."""
     with open_recording(source, split) as recording:
         topic = choose_points({name: topic.type for name, topic in recording.topics.items()}, settings.points)
+        check_output(output, overwrite, [source])  # before the warm-up, which can take a while
+        health = Health(f"{NAMESPACE}/{NODE_NAME}")
+        responder = Responder(settings, health)
         with BagWriter(output, overwrite=overwrite, inputs=[source]) as bag:
-            health = Health(f"{NAMESPACE}/{NODE_NAME}")
-            responder = Responder(settings, health)
             summary = Summary(topic, recording.topics[topic].count, bag.partial, health.device)
             start = time.perf_counter()
             for job in _jobs(recording, Inbox(settings), summary, bag):
