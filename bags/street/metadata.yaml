@@ -1,0 +1,60 @@
+rosbag2_bagfile_information:
+  version: 5
+  storage_identifier: mcap
+  starting_time:
+    nanoseconds_since_epoch: 1700000000000000000
+  duration:
+    nanoseconds: 1400000000
+  message_count: 60
+  topics_with_message_count:
+  - topic_metadata:
+      name: /tf
+      type: tf2_msgs/msg/TFMessage
+      serialization_format: cdr
+      offered_qos_profiles: "- history: 1\n  depth: 10\n  reliability: 1\n  durability:\
+        \ 2\n  deadline:\n    sec: 9223372036\n    nsec: 854775807\n  lifespan:\n\
+        \    sec: 9223372036\n    nsec: 854775807\n  liveliness: 1\n  liveliness_lease_duration:\n\
+        \    sec: 9223372036\n    nsec: 854775807\n  avoid_ros_namespace_conventions:\
+        \ false"
+    message_count: 15
+  - topic_metadata:
+      name: /points
+      type: sensor_msgs/msg/PointCloud2
+      serialization_format: cdr
+      offered_qos_profiles: "- history: 1\n  depth: 10\n  reliability: 1\n  durability:\
+        \ 2\n  deadline:\n    sec: 9223372036\n    nsec: 854775807\n  lifespan:\n\
+        \    sec: 9223372036\n    nsec: 854775807\n  liveliness: 1\n  liveliness_lease_duration:\n\
+        \    sec: 9223372036\n    nsec: 854775807\n  avoid_ros_namespace_conventions:\
+        \ false"
+    message_count: 15
+  - topic_metadata:
+      name: /truth/detections
+      type: vision_msgs/msg/Detection3DArray
+      serialization_format: cdr
+      offered_qos_profiles: "- history: 1\n  depth: 10\n  reliability: 1\n  durability:\
+        \ 2\n  deadline:\n    sec: 9223372036\n    nsec: 854775807\n  lifespan:\n\
+        \    sec: 9223372036\n    nsec: 854775807\n  liveliness: 1\n  liveliness_lease_duration:\n\
+        \    sec: 9223372036\n    nsec: 854775807\n  avoid_ros_namespace_conventions:\
+        \ false"
+    message_count: 15
+  - topic_metadata:
+      name: /truth/odometry
+      type: nav_msgs/msg/Odometry
+      serialization_format: cdr
+      offered_qos_profiles: "- history: 1\n  depth: 10\n  reliability: 1\n  durability:\
+        \ 2\n  deadline:\n    sec: 9223372036\n    nsec: 854775807\n  lifespan:\n\
+        \    sec: 9223372036\n    nsec: 854775807\n  liveliness: 1\n  liveliness_lease_duration:\n\
+        \    sec: 9223372036\n    nsec: 854775807\n  avoid_ros_namespace_conventions:\
+        \ false"
+    message_count: 15
+  compression_format: ''
+  compression_mode: ''
+  relative_file_paths:
+  - street_0.mcap
+  files:
+  - path: street_0.mcap
+    starting_time:
+      nanoseconds_since_epoch: 1700000000000000000
+    duration:
+      nanoseconds: 1400000000
+    message_count: 60
