@@ -30,7 +30,7 @@ class Drift:
             _, true_start, given_start = self._starts.popleft()
             error = invert(invert(given_start) @ given) @ invert(true_start) @ truth
             angle = np.arccos(np.clip((np.trace(error[:3, :3]) - 1) / 2, -1, 1))
-            tally.add(("drift",), [1, np.linalg.norm(error[:3, 3]), np.degrees(angle)])
+            tally.add(("drift",), [1, float(np.linalg.norm(error[:3, 3])), float(np.degrees(angle))])
         if not self._starts or self._driven - self._starts[-1][0] >= LEAST_STEP:
             self._starts.append((self._driven, truth, given))
 

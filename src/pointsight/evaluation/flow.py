@@ -11,6 +11,7 @@ from pointsight.geometry.pose import transform
 from pointsight.ops.ground import heights
 from pointsight.perception.level import Leveller
 
+INTERVAL = 0.1  # seconds: errors are distances over this time, whatever the sensor's rate
 REACH = 35.0  # metres, along x and along y
 GROUND_HEIGHT = 0.3  # metres
 GROUND_CLASSES = ("road", "sidewalk", "terrain", "ground", "floor")
@@ -20,7 +21,7 @@ def scored_points(cloud: Cloud, truth: Flow, labels: Labels | None) -> Mask:
     """Only the truth decides, so a result cannot choose the points that it is judged on."""
     xyz = cloud.xyz
     scored = (np.abs(xyz[:, 0]) <= REACH) & (np.abs(xyz[:, 1]) <= REACH) & np.isfinite(xyz[:, 2]) & xyz.any(1)
-    known = np.isfinite(truth.velocity).all(1)
+    known = np.isfinite(truth.velocity.sum(1))
     ground = [index for index, name in enumerate(labels.names) if name in GROUND_CLASSES] if labels else []
     if labels and ground:
         scored &= ~np.isin(labels.label, ground)
@@ -32,14 +33,14 @@ def scored_points(cloud: Cloud, truth: Flow, labels: Labels | None) -> Mask:
     return scored & known
 
 
-def tally_flow(tally: Tally, truth: Flow, result: Flow | None, scored: Mask, interval: float) -> float:
+def tally_flow(tally: Tally, truth: Flow, result: Flow | None, scored: Mask) -> float:
     """Returns the mean error on moving points, in metres. A point with no answer is taken to stand still."""
     velocity, moving = truth.velocity[scored].astype(np.float64), truth.dynamic[scored]
     given = result.velocity[scored] if result else np.full_like(velocity, np.nan)
-    answered = np.isfinite(given).all(1)
+    answered = np.isfinite(given.sum(1))
     called = answered & result.dynamic[scored] if result else answered
-    error = interval * np.linalg.norm(np.where(answered[:, None], given, 0) - velocity, axis=1)
-    motion = interval * np.linalg.norm(velocity[moving], axis=1).sum()
+    error = INTERVAL * np.linalg.norm(np.where(answered[:, None], given, 0) - velocity, axis=1)
+    motion = INTERVAL * np.linalg.norm(velocity[moving], axis=1).sum()
     tally.add(("flow", "moving"), [moving.sum(), error[moving].sum(), motion])
     tally.add(("flow", "static"), [(~moving).sum(), error[~moving].sum()])
     tally.add(("flow", "dynamic"), [(moving & called).sum(), (moving | called).sum(), answered.sum()])

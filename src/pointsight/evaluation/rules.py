@@ -1,10 +1,11 @@
 """What is scored, and under which names."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from math import inf
 
+from pointsight.errors import PointsightError
 from pointsight.geometry.labels import NO_LABEL, STREET_LABELS
 from pointsight.io.datasets.names import street_labels
 
@@ -22,6 +23,16 @@ class Rules:
     def rename(self, name: str) -> str:
         name = name.lower()
         return self.names.get(name) or _usual_name(name)
+
+
+def parse_names(pairs: Iterable[str]) -> dict[str, str]:
+    names = {}
+    for pair in pairs:
+        old, _, new = (part.strip().lower() for part in pair.rpartition("="))
+        if not old or not new:
+            raise PointsightError(f"--map {pair!r} should read like person=pedestrian, or bollard={IGNORE}")
+        names[old] = new
+    return names
 
 
 def least_iou(name: str) -> float:

@@ -20,10 +20,11 @@ from pointsight.geometry.motion import Flow
 from pointsight.geometry.pose import Pose
 from pointsight.geometry.scan import Scan
 from pointsight.io.datasets import DatasetScan, open_dataset
-from pointsight.io.datasets.dataset import LONGEST_STEP, SECOND
+from pointsight.io.datasets.dataset import SECOND
 from pointsight.io.kitti_calibration import read_camera
 from pointsight.io.kitti_labels import KittiObjects, read_objects
 
+LONGEST_GAP = 5 * SECOND  # within a drive, whose truth may be only its key frames
 # Each is scored if the results hold that kind of output on any frame. Frames without it then count as missed.
 METRICS = (
     ("boxes", kitti_ap),
@@ -62,7 +63,7 @@ class Scorer:
     ) -> Verdict:
         """Results are in the truth's frame and for its points. `kitti` is the result file behind `boxes`, if any."""
         step, self._stamp = truth.stamp - self._stamp, truth.stamp
-        follows = 0 < step <= LONGEST_STEP
+        follows = 0 < step <= LONGEST_GAP
         if not follows:
             self._end_drive(self._tally)
             self._tracking, self._drift = {}, Drift()
@@ -80,7 +81,7 @@ class Scorer:
             wrong_labels = tally_labels(self._tally, self._renamed(truth.labels), labels and self._renamed(labels))
         if truth.flow is not None and follows:  # nothing can know the flow of a drive's first frame
             scored = scored_points(truth.cloud, truth.flow, truth.labels)
-            flow_error = tally_flow(self._tally, truth.flow, flow, scored, step / SECOND)
+            flow_error = tally_flow(self._tally, truth.flow, flow, scored)
         if truth.world_from_sensor is not None:
             self._drift.add(self._tally, truth.world_from_sensor, pose)
         return Verdict(mistakes, wrong_labels, flow_error)
@@ -118,6 +119,7 @@ class Scorer:
 def all_scores(sample: Sample) -> Scores:
     frames, missing = sample.total(("frames",), 2)
     scores = {"frames/scored": float(frames), "frames/missing": float(missing)} if frames else {}
+    scores |= {f"frames/with_{kind}": float(sample.total(("given", kind))[0]) for (kind,) in sample.under("given")}
     for kind, metric in METRICS:
         if ("given", kind) in sample:
             scores |= metric(sample)

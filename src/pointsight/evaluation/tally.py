@@ -56,6 +56,11 @@ class Tally:
         if len(rows):
             self._table(key).extend([self.periods - 1] * len(rows), rows)
 
+    def spread(self, key: Key, values: Floats) -> None:
+        """A number for each frame of the recording, in order, shared evenly among its periods."""
+        if len(values):
+            self._table(key).extend((np.arange(len(values)) * self.periods // len(values)).tolist(), values)
+
     @classmethod
     def merged(cls, parts: Iterable[Tally]) -> Tally:
         whole = cls()

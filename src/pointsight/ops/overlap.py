@@ -35,7 +35,7 @@ def paired_iou(a: ArrayLike, b: ArrayLike, bev: bool = False) -> Floats:
 def suppress(rows: ArrayLike, scores: ArrayLike, threshold: float) -> Ints:
     """Indices, best first, of the boxes whose footprint IoU with every better one kept is at most `threshold`."""
     order = np.argsort(-np.asarray(scores, np.float64), kind="stable")
-    return order[_survivors(_rows(rows)[order], float(threshold))]
+    return order[_survivors(_rows(rows)[order], float(threshold), True, False)]
 
 
 def points_in_boxes(xyz: Floats, rows: ArrayLike, margin: float = 0.0) -> Ints:
@@ -58,7 +58,7 @@ def points_in_boxes(xyz: Floats, rows: ArrayLike, margin: float = 0.0) -> Ints:
 
 
 def _rows(rows: ArrayLike) -> Floats:
-    return np.require(rows, np.float64, "CW").reshape(-1, 7)
+    return np.require(rows, np.float64, ["C", "W"]).reshape(-1, 7)
 
 
 @njit(cache=True, nogil=True)
@@ -126,11 +126,11 @@ def _row_pairs(a: Floats, b: Floats, bev: bool, cover: bool) -> Floats:
 
 
 @njit(cache=True, nogil=True)
-def _survivors(rows: Floats, threshold: float) -> Ints:
+def _survivors(rows: Floats, threshold: float, bev: bool, cover: bool) -> Ints:
     kept, count = np.empty(len(rows), np.int64), 0
     for i in range(len(rows)):
         for k in range(count):
-            if _overlap(rows[kept[k]], rows[i], np.bool_(True), np.bool_(False)) > threshold:
+            if _overlap(rows[kept[k]], rows[i], bev, cover) > threshold:
                 break
         else:
             kept[count] = i

@@ -1,0 +1,84 @@
+"""One frame of a result bag as a picture, seen from above and behind the sensor."""
+
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from pointsight.errors import PointsightError
+from pointsight.evaluation.bag_results import BagResults
+from pointsight.evaluation.view import view_origin
+from pointsight.geometry.arrays import Floats
+from pointsight.geometry.boxes import EDGES, Boxes
+from pointsight.io.palette import UNLABELLED, palette
+from pointsight.io.recording import open_recording
+
+WIDTH, HEIGHT = 1600, 800  # pixels
+FOCAL = 1500.0  # pixels
+PITCH, TURN = np.radians([27, -18])
+BACKGROUND, TEXT = "#0d1017", "#d7dce6"
+FRONT_FACE = [4, 5, 7, 6]  # rows of CORNERS
+
+
+def save_picture(results: Path, path: Path, frame: int | None = None) -> None:
+    """Without a `frame` number, the one with the most boxes."""
+    with open_recording(results) as recording:
+        run = BagResults(recording, (), 0)
+        shots = run.scans() if frame is None else islice(run.scans(), frame, frame + 1)
+        if not (shot := max(shots, key=lambda shot: len(shot[1].boxes or ()), default=None)):
+            raise PointsightError(f"{results} has {len(run.stamps)} frames, so there is no frame {frame} to draw")
+    scan, answer = shot
+    usable = np.flatnonzero(np.isfinite(scan.cloud.xyz).all(1) & scan.cloud.xyz.any(1))
+    xyz, boxes = scan.cloud.xyz[usable], answer.boxes or Boxes.upright()
+    names = answer.labels.names if answer.labels else ()
+    label = np.minimum(answer.labels.label[usable], len(names)) if answer.labels else np.zeros(len(xyz), int)
+    eye = _Eye(xyz if len(xyz) else boxes.centre)
+
+    figure = Figure((WIDTH / 100, HEIGHT / 100), dpi=100, facecolor=BACKGROUND)
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-WIDTH / 2, WIDTH / 2), ylim=(-HEIGHT / 2, HEIGHT / 2))
+    axes.set_axis_off()
+    pixels, depth = eye.project(xyz)
+    order = np.argsort(-depth)[: (depth > 1).sum()]
+    colours = np.vstack([palette(names), UNLABELLED if names else (150, 160, 180)])[label] / 255
+    sparseness = np.clip(np.sqrt(100_000 / max(len(xyz), 1)), 1, 4)
+    sizes = sparseness * (2.6 * eye.distance / depth[order]).clip(1.2, 4.5)
+    axes.scatter(pixels[order, 0], pixels[order, 1], sizes, c=colours[order], linewidths=0)
+
+    corners, depth = eye.project(boxes.corners)
+    ahead = (depth > 1).all(1)
+    corners, colours = corners[ahead], palette(boxes.name[ahead]) / 255
+    edges = corners[:, EDGES].reshape(-1, 2, 2)
+    axes.add_collection(PolyCollection(list(corners[:, FRONT_FACE]), facecolors=colours, alpha=0.25))
+    axes.add_collection(LineCollection(list(edges), colors=colours.repeat(len(EDGES), 0), linewidths=1.2))
+
+    shown = list(dict.fromkeys([*(names[at] for at in np.unique(label) if at < len(names)), *boxes.name]))[:16]
+    if shown:
+        keys = [Line2D([], [], marker="o", linestyle="", color=colour / 255) for colour in palette(shown)]
+        style = {"facecolor": BACKGROUND, "edgecolor": "none", "labelcolor": TEXT, "handletextpad": 0, "fontsize": 12}
+        legend = axes.legend(
+            keys, [name[:20] for name in shown], loc="lower center", ncols=16, columnspacing=0.7, **style
+        )
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+    figure.savefig(path, format="png")
+
+
+class _Eye:
+    """A pinhole camera that stands far enough back to show most of the points."""
+
+    def __init__(self, xyz: Floats) -> None:
+        origin = view_origin(xyz)
+        reach = float(np.percentile(np.hypot(*(xyz - origin)[:, :2].T), 85)) if len(xyz) else 20.0
+        reach = min(max(reach, 2.0), 25.0)
+        ahead = np.array([np.cos(TURN) * np.cos(PITCH), np.sin(TURN) * np.cos(PITCH), -np.sin(PITCH)])
+        right = np.array([np.sin(TURN), -np.cos(TURN), 0])
+        target = xyz.mean(0).clip(origin - reach, origin + reach) if len(xyz) else origin
+        self.distance = 2.3 * reach
+        self._position, self._axes = target - self.distance * ahead, np.array([right, np.cross(right, ahead), ahead])
+
+    def project(self, points: Floats) -> tuple[Floats, Floats]:
+        seen = (points - self._position) @ self._axes.T
+        return FOCAL * seen[..., :2] / np.maximum(seen[..., 2:], 1e-3), seen[..., 2]
