@@ -35,6 +35,7 @@ class Scene:
     chances: Floats  # (V, classes) float32, each row summing to 1
     label_names: tuple[str, ...]
     boxes: Boxes  # upright, best first, and including some under `min_score`
+    time: Floats | None = None  # (N,) float32, seconds after the stamp
 
 
 @dataclass(frozen=True)

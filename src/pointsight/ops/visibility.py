@@ -1,0 +1,73 @@
+"""What a sweep says of any point in space: that it saw through it, or that it could not have seen it."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from pointsight.geometry.arrays import Floats
+
+HIDDEN, UNKNOWN, FREE = range(3)
+
+COLUMNS, ROWS = 720, 256  # about half a degree each, near the horizon
+GAP = 8  # rows: the farthest that the beam above or below may be
+VOXEL = 0.2  # metres that each point is taken to cover
+
+
+class Depths(NamedTuple):
+    """The nearest return in each direction, which needs no knowledge of the sensor's beams."""
+
+    image: Floats  # (COLUMNS, ROWS) float32, infinite where nothing returned
+    eye: Floats  # (3,)
+
+    @classmethod
+    def of(cls, xyz: Floats, eye: Floats) -> Depths:
+        image = np.full((COLUMNS, ROWS), np.inf, np.float32)
+        _draw(image, np.ascontiguousarray(xyz, np.float32), eye)
+        return cls(image, eye)
+
+    def shared(self, other: Depths) -> float:
+        """The share of these directions in which the other sweep has a return too. It is low for solid-state scans."""
+        mine, theirs = (depths.image[::3] < np.inf for depths in (self, other))
+        return np.count_nonzero(mine & theirs) / max(np.count_nonzero(mine), 1)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _project(eye: Floats, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """Column, row and range. The columns follow a diamond instead of a circle, which saves an arctangent."""
+    x, y, z = x - eye[0], y - eye[1], z - eye[2]
+    distance = math.sqrt(x * x + y * y + z * z) + 1e-3
+    around = 2 + math.copysign(1 - x / (abs(x) + abs(y) + 1e-6), y)
+    return around * (COLUMNS / 4), (z / distance + 1) * (ROWS / 2), distance
+
+
+@njit(cache=True, nogil=True)
+def _draw(image: Floats, xyz: Floats, eye: Floats) -> None:
+    for i in range(len(xyz)):
+        column, row, distance = _project(eye, xyz[i, 0], xyz[i, 1], xyz[i, 2])
+        half = min(VOXEL / 2 * 120 / distance, 8.0)  # there are about 120 cells to a radian
+        bottom, top = max(int(row - half), 0), min(int(row + half) + 1, ROWS)
+        for c in range(int(column - half + COLUMNS), int(column + half + COLUMNS) + 1):
+            for r in range(bottom, top):
+                image[c % COLUMNS, r] = min(image[c % COLUMNS, r], distance)
+
+
+@njit(cache=True, nogil=True)
+def state_of(image: Floats, eye: Floats, x: float, y: float, z: float) -> int:
+    """FREE where the beams on all sides went past a point, HIDDEN where one stopped short or none was near."""
+    column, row, distance = _project(eye, x, y, z)
+    nearest, sides = np.inf, 0
+    for c in range(int(column - 0.5 + COLUMNS), int(column + 0.5 + COLUMNS) + 1):
+        for direction in range(-1, 2, 2):
+            for gap in range(GAP):
+                r = int(row + direction * (gap + 0.5))
+                if 0 <= r < ROWS and image[c % COLUMNS, r] < np.inf:
+                    nearest, sides = min(nearest, image[c % COLUMNS, r]), sides + 1
+                    break
+    margin = VOXEL + 0.01 * distance
+    if sides == 0 or nearest < distance - 2 * margin:
+        return HIDDEN
+    return FREE if sides == 4 and nearest > distance + margin else UNKNOWN
