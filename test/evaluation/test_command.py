@@ -13,6 +13,9 @@ from pointsight.evaluation.timeline import Timeline
 from pointsight.geometry.labels import Labels
 from pointsight.geometry.motion import Flow
 from pointsight.geometry.pose import make_pose
+from pointsight.io.bag_writer import BagWriter
+from pointsight.io.messages.fields import encode_labels
+from pointsight.io.messages.types import header
 
 FULL = ("ap/car/3d/all", "iou/mean", "flow/dynamic/iou", "tracks/car/hota")
 NONE = ("flow/moving/error", "drift/translation", "frames/missing")
@@ -65,6 +68,15 @@ def test_class_names_are_mapped(drive, truth, result_bag, run_eval, tmp_path, ca
     assert (scores["ap/car/3d/all"], scores["iou/mean"]) == approx((0, 200 / 3))
     assert "its boxes never include car" in capsys.readouterr().err
     assert_perfect(run_eval(results, "--truth", truth, "--map", "Auto=car", "--map", "[red]Haus=building"))
+
+
+def test_labels_with_no_names_go_by_number(drive, truth, run_eval, tmp_path):
+    with BagWriter(tmp_path / "results") as bag:
+        for scan in drive():
+            bag.write("/cloud", scan.stamp, encode_labels(header(scan.stamp, "/lidar"), scan.cloud, scan.labels))
+    scores = run_eval(tmp_path / "results", "--truth", truth, "--map", "0=road", "--map", "2=car")
+    assert (scores["iou/road"], scores["iou/building"], scores["iou/car"]) == (100, 0, 100)
+    assert "ap/car/3d/all" not in scores
 
 
 def test_a_message_that_is_not_numbers_counts_as_missing(drive, truth, result_bag, run_eval, tmp_path, capsys):

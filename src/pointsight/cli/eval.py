@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from rich.table import Table
+from rich.table import Column, Table
 from typer import Argument, Exit, Option
 
 from pointsight.cli.console import console, errors, progress
@@ -139,7 +139,7 @@ def _score_many(bags: "list[Bag]", options: "Options", workers: int, ray: str | 
 def _show(scores: Mapping[str, float], changes: "Mapping[str, Change]", notes: Sequence[str]) -> None:
     from pointsight.evaluation.summary import figure, headlines
 
-    table = Table("Score", box=None, pad_edge=False)
+    table = Table(Column("Score", overflow="fold"), box=None, pad_edge=False)
     for heading in ("Value", *(("Baseline", "Change", "95% interval", "") if changes else ())):
         table.add_column(heading, justify="right", no_wrap=True)
     for key, *_, unit in headlines(dict(scores)):

@@ -38,7 +38,8 @@ class BagResults:
         self._recording, self._tolerance, self._frames = recording, tolerance, Frames(recording, *more_tf)
         self.topics = result_topics(recording, chosen)
         self._lead = next(kind for kind in self.topics if kind not in ("names", "points"))
-        self._names, self._frame = NUMBERED, ""
+        self._names: list[tuple[int, tuple[str, ...]]] = []  # of the labels, from each stamp at which they changed
+        self._frame = ""
         self._faults: dict[str, tuple[int, str]] = {}  # by topic: how many, and the last cause
         self._latency, self._delay = array("d"), array("d")
         self._timelines = self._index()
@@ -88,7 +89,9 @@ class BagResults:
                 continue
             stamps[kind].append(stamp_of(content))
             if kind == "names":
-                self._names = decode_label_info(content)
+                names = decode_label_info(content)
+                if not self._names or names != self._names[-1][1]:
+                    self._names.append((stamp_of(content), names))
             elif kind == self._lead:
                 self._frame = _frame_of(kind, content)
                 self._delay.append((message.time - stamp_of(content)) * 1000 / SECOND)
@@ -108,6 +111,10 @@ class BagResults:
 
     def _note(self, topic: str, error: PointsightError | str) -> None:
         self._faults[topic] = self._faults.get(topic, (0, ""))[0] + 1, str(error)
+
+    def _names_at(self, stamp: int) -> tuple[str, ...]:
+        first = self._names[0][1] if self._names else NUMBERED
+        return next((names for since, names in reversed(self._names) if since <= stamp), first)
 
     def _messages(self, stamp: int, kinds: Collection[str]) -> dict[str, Msg]:
         found = {kind: line.at(stamp, self._tolerance) for kind, line in self._timelines.items() if kind in kinds}
@@ -130,7 +137,7 @@ class BagResults:
             if kind == "points":
                 return Cloud(_moved(pose, decode_cloud(message)))
             if kind == "labels":
-                cloud, labels = decode_labels(message, self._names)
+                cloud, labels = decode_labels(message, self._names_at(stamp_of(message)))
                 return labels_at(truth.cloud.xyz, _moved(pose, cloud), _trimmed(labels))
             cloud, flow = decode_flow(message)
             return flow_at(truth.cloud.xyz, _moved(pose, cloud), flow.transformed(pose))

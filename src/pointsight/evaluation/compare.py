@@ -28,7 +28,7 @@ def compare(results: Tally, baseline: Tally) -> dict[str, Change]:
     new, old = all_scores(Sample(results)), all_scores(Sample(baseline))
     keys = [key for key in new if key in old]
     periods, rng = results.periods, np.random.default_rng(0)
-    length = max(round(periods ** (1 / 3)), 1)  # the usual rate: blocks grow in both number and length
+    length = max(min(round(periods**0.5), periods // LEAST_BLOCKS), 2)  # long, since one object can stay for seconds
     blocks, spread = periods // length, np.full(len(keys), np.nan)
     if blocks >= LEAST_BLOCKS:
         draws = []

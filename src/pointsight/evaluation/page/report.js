@@ -29,7 +29,7 @@ function ranges() {
       ...["bev", "3d"].map((measure) => meter(scores.get(`ap/${name}/${measure}/${band}`), colours.get(name))),
       ...["objects", "missed", "false", "position_error", "heading_error"].map((part) => figure(scores.get(`boxes/${name}/${part}/${band}`))),
     ]));
-  panel("Errors by range", "", table(["", "Range", "BEV AP", "3D AP", "Objects", "Missed", "False", "Off by, m", "Turned, °"], rows));
+  panel("Errors by range", "", table(["", "Range", "BEV AP", "3D AP", "Objects", "Missed", "False", "Offset\u00a0(m)", "Turn\u00a0(°)"], rows));
 }
 
 function confusion({ names, points, rows }) {
