@@ -31,7 +31,7 @@ class Boxes:
 
     @classmethod
     def upright(
-        cls, rows: ArrayLike = (), name: ArrayLike = (), score: ArrayLike = 1.0, instance: ArrayLike = 0
+        cls, rows: ArrayLike = (), name: ArrayLike = "", score: ArrayLike = 1.0, instance: ArrayLike = 0
     ) -> Boxes:
         """Boxes from (N, 7) rows; with no arguments, none."""
         table = np.asarray(rows, np.float64).reshape(-1, 7)

@@ -48,7 +48,7 @@ def list_pairs(table: Ints) -> tuple[Ints, Ints, Ints, Ints]:
 def convolve(
     out: Floats, x: Floats, pairs: Pairs, packed: Floats, bias: Floats, residual: Floats, floor: float, threads: int
 ) -> None:
-    """out = max(conv(x) + bias + residual, floor). `packed` is (blocks, offsets, c_in, width); `residual` may be empty."""
+    """out = max(conv(x) + bias + residual, floor). `packed` is (blocks, offsets, c_in, width); `residual` may be []."""
     src, dst, first, count = pairs
     blocks, offsets, c_in, width = packed.shape
     outputs, c_out = out.shape

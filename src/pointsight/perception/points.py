@@ -1,0 +1,84 @@
+"""From a cloud to the points that the stages may use, and from their answers back to every point."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from pointsight.errors import PointsightError
+from pointsight.geometry.arrays import Floats, Ints
+from pointsight.geometry.boxes import Boxes
+from pointsight.geometry.cloud import Cloud
+from pointsight.geometry.inside import box_of_points
+from pointsight.geometry.labels import NO_LABEL, Labels
+from pointsight.perception.frame import Scene
+
+
+class UsablePoints:
+    """The points that are finite, within range, and not on the robot's own body."""
+
+    def __init__(self, cloud: Cloud, body: Boxes | None, min_range: float, max_range: float) -> None:
+        xyz = np.ascontiguousarray(cloud.xyz, np.float32)
+        if xyz.shape[1:] != (3,) or any(
+            v is not None and v.shape != (len(xyz),) for v in (cloud.intensity, cloud.time)
+        ):
+            raise PointsightError(f"a cloud needs xyz of shape (N, 3), not {xyz.shape}, and N intensities and times")
+        self.total, (self.index, kept) = len(xyz), _in_range(xyz, max(min_range, 1e-6), max_range)
+        if body is not None and len(body):
+            outside = box_of_points(body, kept) < 0
+            self.index, kept = self.index[outside], kept[outside]
+        if not len(kept):
+            raise PointsightError(_why_empty(xyz, min_range, max_range))
+        self.cloud = Cloud(kept, *(v if v is None else self._chosen(v) for v in (cloud.intensity, cloud.time)))
+
+    def spread(self, values: NDArray[Any], missing: float) -> NDArray[Any]:
+        """One value for each usable point, as one for each input point."""
+        if len(self.index) == self.total:
+            return values
+        every = np.full((self.total, *values.shape[1:]), missing, values.dtype)
+        every[self.index] = values
+        return every
+
+    def labels(self, scene: Scene, chances: Floats, instance: Ints) -> Labels:
+        """Every input point's label, from its voxel's `chances`."""
+        label, confidence = _likeliest(chances, scene.voxel, self.index, self.total)
+        return Labels(scene.label_names, label, confidence, self.spread(instance, 0))
+
+    def _chosen(self, values: Floats) -> Floats:
+        return values if len(self.index) == self.total else values.take(self.index)
+
+
+def _why_empty(xyz: Floats, min_range: float, max_range: float) -> str:
+    ranges = np.linalg.norm(xyz[np.isfinite(xyz).all(1) & xyz.any(1)].astype(np.float64), axis=1)
+    if not len(ranges):
+        return f"the cloud has no valid point among its {len(xyz)}; is the sensor covered?"
+    return (
+        f"no point is between min_range ({min_range:g} m) and max_range ({max_range:g} m) and off the robot's body: "
+        f"they lie {ranges.min():.3g} to {ranges.max():.3g} from the origin"
+    )
+
+
+@njit(cache=True, nogil=True)
+def _in_range(xyz: Floats, nearest: float, farthest: float) -> tuple[Ints, Floats]:
+    index, kept, count = np.empty(len(xyz), np.int64), np.empty((len(xyz), 3), np.float32), 0
+    for i in range(len(xyz)):
+        x, y, z = xyz[i, 0], xyz[i, 1], xyz[i, 2]
+        index[count], kept[count, 0], kept[count, 1], kept[count, 2] = i, x, y, z
+        count += nearest**2 <= x * x + y * y + z * z <= farthest**2
+    return index[:count], kept[:count]
+
+
+@njit(cache=True, nogil=True)
+def _likeliest(chances: Floats, voxel: Ints, index: Ints, total: int) -> tuple[Ints, Floats]:
+    best = np.zeros(len(chances), np.uint16)
+    for v in range(len(chances)):
+        top, which = chances[v, 0], 0
+        for c in range(1, chances.shape[1]):
+            which = c if chances[v, c] > top else which
+            top = max(top, chances[v, c])
+        best[v] = which
+    label, confidence = np.full(total, NO_LABEL, np.uint16), np.zeros(total, np.float32)
+    for i in range(len(index)):
+        label[index[i]], confidence[index[i]] = best[voxel[i]], chances[voxel[i], best[voxel[i]]]
+    return label, confidence

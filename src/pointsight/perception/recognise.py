@@ -1,0 +1,69 @@
+"""One pass of the network: a class for every voxel, and a box for every object."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pointsight.geometry.arrays import Floats
+from pointsight.geometry.boxes import Boxes
+from pointsight.geometry.cloud import Cloud
+from pointsight.geometry.pose import Pose, transform, wrap_angle
+from pointsight.models.boxnet import Crops, correct
+from pointsight.models.features import describe_voxels, relative_intensity
+from pointsight.models.voting import VotingNetwork, VoxelOutput, propose
+from pointsight.ops.ground import heights
+from pointsight.ops.overlap import suppress
+from pointsight.ops.sparse.engines import Engine, make_grid
+from pointsight.ops.voxels import Voxels
+from pointsight.perception.frame import Scene
+
+VOTER_CHANCE = 0.15  # voxels less likely to be on an object do not vote
+MAX_OBJECTS = 500
+LOWEST_SCORE = 0.02
+MAX_OVERLAP = 0.1  # footprint IoU between two boxes
+
+
+@torch.no_grad()
+def recognise(network: VotingNetwork, cloud: Cloud, level_from_sensor: Pose, engine: Engine = "native") -> Scene:
+    """The scene in a cloud of finite points."""
+    settings, device = network.settings, network.labels.weight.device
+    xyz = transform(level_from_sensor, cloud.xyz)
+    height = heights(xyz)
+    voxels, x = describe_voxels(xyz, height, relative_intensity(cloud.intensity, len(cloud)), settings.voxel)
+    output = network(torch.from_numpy(x).to(device), make_grid(voxels.keys, engine))
+    return Scene(
+        level_from_sensor=level_from_sensor,
+        xyz=xyz,
+        height=height,
+        voxel=voxels.of_point,
+        centroids=voxels.centroids,
+        voxel_height=voxels.mean(height),
+        chances=_array(output.labels.softmax(1)),
+        label_names=settings.labels,
+        boxes=_detect(network, output, voxels, xyz, height),
+        time=cloud.time,
+    )
+
+
+def _detect(network: VotingNetwork, output: VoxelOutput, voxels: Voxels, xyz: Floats, height: Floats) -> Boxes:
+    chance = 1 - output.objects.softmax(1)[:, 0]
+    voters = torch.nonzero(chance > VOTER_CHANCE)[:, 0]
+    centroids = torch.from_numpy(voxels.centroids).to(chance.device)
+    rows, _ = propose(*network.vote(output.features[voters], centroids[voters]), chance[voters], MAX_OBJECTS)
+    if not len(rows):
+        return Boxes.upright()
+    crops = Crops.around(rows, xyz, height, network.settings.box_points)
+    context = output.features.index_select(0, torch.from_numpy(voxels.of_point[crops.index]).to(chance.device))
+    estimate = network.boxnet(crops, context)
+    rows = correct(rows, _array(estimate.correction))
+    rows[:, 6] = wrap_angle(rows[:, 6] + np.pi * (_array(estimate.backwards) > 0))
+    chances = _array(estimate.classes.softmax(1))[:, 1:]
+    kind = chances.argmax(1)
+    score = chances.sum(1) * np.sqrt(_array(estimate.overlap.sigmoid())) * (np.diff(crops.starts) > 0)
+    kept = suppress(rows, score, MAX_OVERLAP)
+    kept = kept[score[kept] >= LOWEST_SCORE]
+    return Boxes.upright(rows[kept], np.array(network.settings.boxes)[kind[kept]], score[kept])
+
+
+def _array(tensor: Tensor) -> Floats:
+    return tensor.cpu().numpy()

@@ -1,0 +1,144 @@
+"""The training loop, for any task: resumable, on one process or on those that `torchrun` starts."""
+
+import copy
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, distributed, nn
+from torch.utils.data import DataLoader, Dataset
+
+from pointsight.errors import PointsightError
+from pointsight.ops.memory import keep_freed_memory
+from pointsight.ops.sparse.engines import pick_device
+from pointsight.ops.threads import use_threads
+from pointsight.training.optimiser import make_optimisers, rate_at
+from pointsight.training.recipe import Recipe
+from pointsight.training.run_folder import RunFolder
+from pointsight.training.task import Task
+
+SAVE_EVERY = 60.0  # seconds
+AVERAGE_SPAN = 0.05  # the averaged weights remember about this share of the steps so far
+MAX_GRADIENT = 5.0
+
+
+@dataclass(frozen=True)
+class Progress:
+    step: int
+    losses: dict[str, float]
+    scores: dict[str, float] | None = None  # after a validation
+    notes: tuple[str, ...] = ()
+
+
+def train(kind: type[Task], recipe: Recipe, folder: Path, watch: Callable[[Progress], None] = lambda _: None) -> None:
+    """Train in `folder`, from its checkpoint if it has one. Only the first process writes there and calls `watch`."""
+    use_threads(recipe.threads)
+    keep_freed_memory()
+    with _processes(pick_device(recipe.device)) as (rank, world, device):
+        run = RunFolder(folder, recipe)
+        torch.manual_seed(recipe.seed)
+        task = kind(recipe, run.cache)
+        network = task.network.to(device).train()
+        average = copy.deepcopy(network).eval()
+        optimisers = make_optimisers(network, recipe.weight_decay)
+        parts = [network, average, *optimisers]
+        step, saved = run.restore(parts), time.monotonic()
+        if rank == 0:
+            run.begin(step)
+            watch(Progress(step, {}, notes=task.notes))
+        for batch in _batches(task, recipe, range(step, recipe.steps), rank):
+            losses = _learn(task, batch, optimisers, recipe.learning_rate * rate_at(step, recipe.steps), world)
+            step += 1
+            if rank == 0:
+                _blend(average, network, 1 / max(1.0, AVERAGE_SPAN * step))
+                due = step % recipe.validate_every == 0 or step == recipe.steps
+                if due or time.monotonic() - saved > SAVE_EVERY:
+                    run.save(step, parts, average)
+                    saved = time.monotonic()
+                scores = task.validate(average.eval()) if due else None
+                run.log(step, losses, scores)
+                watch(Progress(step, losses, scores))
+
+
+def _learn(
+    task: Task, batch: Any, optimisers: list[torch.optim.Optimizer], rate: float, world: int
+) -> dict[str, float]:
+    losses, parameters = task.losses(batch), list(task.network.parameters())
+    task.network.zero_grad()
+    torch.stack(list(losses.values())).sum().backward()
+    if world > 1:
+        _share_gradients(parameters, world)
+    if not nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT, foreach=True).isfinite():
+        raise PointsightError("training diverged; the last checkpoint is kept. Start again with a lower learning_rate")
+    for optimiser in optimisers:
+        for group in optimiser.param_groups:
+            group["lr"] = rate
+        optimiser.step()
+    return {name: loss.item() for name, loss in losses.items()}
+
+
+def _share_gradients(parameters: list[nn.Parameter], world: int) -> None:
+    """Average them over the processes, whose batches may leave different heads unused."""
+    flat = torch.cat([(torch.zeros_like(p) if p.grad is None else p.grad).flatten() for p in parameters])
+    distributed.all_reduce(flat.div_(world))
+    for parameter, grad in zip(parameters, flat.split([p.numel() for p in parameters]), strict=True):
+        parameter.grad = grad.view_as(parameter)
+
+
+@torch.no_grad()
+def _blend(average: nn.Module, network: nn.Module, share: float) -> None:
+    values: list[list[Tensor]] = [[*module.parameters(), *module.buffers()] for module in (average, network)]
+    for mean, value in zip(*values, strict=True):
+        if mean.is_floating_point():
+            mean.lerp_(value, share)
+
+
+@contextmanager
+def _processes(device: torch.device) -> Iterator[tuple[int, int, torch.device]]:
+    """This process's rank, their number, and its device."""
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield 0, 1, device
+        return
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield distributed.get_rank(), distributed.get_world_size(), device
+    finally:
+        distributed.destroy_process_group()
+
+
+@dataclass(frozen=True)
+class _Steps(Dataset[Any]):
+    """Each step's batch has its own seed, so a resumed run sees the same data as an unbroken one."""
+
+    task: Task
+    seed: int
+    rank: int
+
+    def __getitem__(self, step: int) -> Any:
+        return self.task.batch(np.random.default_rng([self.seed, self.rank, step]))
+
+
+def _batches(task: Task, recipe: Recipe, steps: range, rank: int) -> DataLoader[Any]:
+    source = copy.copy(task)
+    del source.network  # workers get a copy of the task, and must not touch the GPU
+    return DataLoader(
+        _Steps(source, recipe.seed, rank),
+        batch_size=None,
+        sampler=steps,
+        collate_fn=_unchanged,
+        num_workers=recipe.workers,
+        multiprocessing_context="spawn" if recipe.workers else None,  # Numba's threads do not survive a fork
+    )
+
+
+def _unchanged(batch: Any) -> Any:
+    return batch

@@ -1,0 +1,29 @@
+"""What every recipe says. Each task adds its own fields."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Recipe(Strict):
+    task: str
+    weights: str | None = Field(None, description="Start from these: a shipped name or a file")
+    steps: PositiveInt = 2000
+    learning_rate: PositiveFloat = 0.004
+    weight_decay: NonNegativeFloat = 0.05
+    seed: NonNegativeInt = 0
+
+    # These may change when a run resumes.
+    validate_every: PositiveInt = 1000
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: PositiveInt = Field(2, description="For each process")
+    workers: NonNegativeInt = Field(0, description="Processes that prepare batches; with 0, the trainer does")
+    data_root: Path = Field(Path(), description="Where relative data paths start")
+
+
+MAY_CHANGE = {"validate_every", "device", "threads", "workers", "data_root"}

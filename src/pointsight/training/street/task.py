@@ -1,0 +1,109 @@
+"""The `street` task: draws augmented wedges of sweeps from a recipe's sources, and validates whole sweeps."""
+
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor
+
+from pointsight.errors import PointsightError
+from pointsight.evaluation.scorer import Scorer
+from pointsight.models.voting import VotingNetwork
+from pointsight.models.weights import load_weights
+from pointsight.perception.frame import Frame
+from pointsight.perception.pipeline import Pipeline
+from pointsight.perception.settings import PipelineSettings
+from pointsight.training.street import augment
+from pointsight.training.street.cast import cast_objects
+from pointsight.training.street.inherit import start_network
+from pointsight.training.street.losses import Example, losses
+from pointsight.training.street.paste import ObjectBank
+from pointsight.training.street.recipe import Source, StreetRecipe
+from pointsight.training.street.sample import Sample
+from pointsight.training.street.sources import Samples
+from pointsight.training.street.targets import Targets
+from pointsight.training.street.teacher import Teacher
+from pointsight.training.task import Task
+
+WEDGE = np.radians(90)
+MAX_WEDGES = 16  # in a batch, however sparse they are
+SURVEYED = 300  # sweeps of each data set that are searched for classes, and for objects to paste
+HEADLINES = ("kitti/*/3d/moderate/r40", "kitti/car/bev/moderate/r40", "ap/*/bev/all", "iou/*")
+
+
+class StreetTask(Task):
+    RECIPE = StreetRecipe
+    network: VotingNetwork
+
+    def __init__(self, recipe: StreetRecipe, cache: Path) -> None:
+        self.recipe, self.network = recipe, start_network(recipe.model, recipe.weights)
+        self.model, root = self.network.settings, recipe.data_root
+        self.sources = [Samples(source, self.model, root, cache) for source in recipe.data]
+        self.validation = {
+            name: Samples(source, self.model, root, cache, validation=True)
+            for name, source in recipe.validation.items()
+        }
+        teacher = Teacher(load_weights(recipe.teacher, VotingNetwork)) if recipe.teacher else None
+        if teacher is not None and teacher.network.settings.labels != self.model.labels:
+            raise PointsightError(f"the teacher {recipe.teacher} has other labels than the model")
+        self.bank, self.simulated = ObjectBank(), Targets(self.model, Source(simulate=1))
+        for samples in self.sources:
+            samples.teacher = teacher
+            if samples.dataset is not None:
+                self._survey(samples)
+
+    def batch(self, rng: np.random.Generator) -> tuple[list[Example], np.random.Generator]:
+        examples: list[Example] = []
+        shares = np.array([samples.source.share for samples in self.sources])
+        while (
+            len(examples) < MAX_WEDGES and sum(len(example.voxels) for example in examples) < self.recipe.batch_voxels
+        ):
+            samples = self.sources[rng.choice(len(shares), p=shares / shares.sum())]
+            sample = self._wedge(samples, rng)
+            if samples.dataset is not None and rng.random() < 0.5:
+                sample = augment.mix(sample, self._wedge(samples, rng), rng)
+            sample = augment.relight(augment.thin(sample, rng), rng)
+            examples.append(Example.of(augment.disturb(sample, rng), self.model.voxel))
+        return examples, rng
+
+    def losses(self, batch: tuple[list[Example], np.random.Generator]) -> dict[str, Tensor]:
+        return losses(self.network, *batch)
+
+    def validate(self, network: VotingNetwork) -> dict[str, float]:
+        device = "cuda" if network.labels.weight.is_cuda else "cpu"
+        settings = PipelineSettings(device=device, threads=self.recipe.threads, min_score=0, obstacles=False)
+        pipeline, scores = Pipeline(settings, network), {}
+        for name, samples in self.validation.items():
+            scorer = Scorer()
+            for scan in map(samples.scan, range(len(samples))):
+                result = pipeline(Frame(scan.cloud))
+                scorer.add(scan, result.boxes, result.labels)
+            found = scorer.scores()
+            scores |= {f"{name}/{key}": found[key] for key in found if any(map(Path(key).match, HEADLINES))}
+        return scores
+
+    def _wedge(self, samples: Samples, rng: np.random.Generator) -> Sample:
+        sample = augment.sector(samples[rng.integers(len(samples))], WEDGE, rng)
+        if samples.dataset is not None and rng.random() < self.recipe.insert:
+            sample = cast_objects(sample, self.simulated, rng)
+        if samples.source.paste:
+            sample = self.bank.paste(sample, rng.integers(13), rng)
+        return sample if samples.dataset is None else augment.jitter_objects(sample, rng)
+
+    def _survey(self, samples: Samples) -> None:
+        """Fill the object bank, and note the classes that will be ignored."""
+        names: set[str] = set()
+        for index in np.unique(np.linspace(0, len(samples) - 1, SURVEYED).astype(int)).tolist():
+            scan, sample = samples.scan(index), samples[index]
+            names |= {*(scan.labels.names if scan.labels else ()), *(scan.boxes.name.tolist() if scan.boxes else ())}
+            if samples.source.paste:
+                ids = scan.boxes.instance.tolist() if scan.boxes else [0] * len(sample.rows)
+                drive = (samples.source.path, scan.name.rpartition("/")[0])
+                self.bank.add(sample, [(drive, track or (index, n)) for n, track in enumerate(ids)])
+        ignored = sorted(name for name in names if not samples.targets.meanings(name))
+        if len(ignored) == len(names):
+            raise PointsightError(
+                f"{samples.source.path} has none of the model's classes; list its own ({', '.join(ignored)}) under "
+                "`model.boxes` or `model.labels`, or map them with `names`"
+            )
+        if ignored:
+            self.notes += (f"{samples.source.path}: ignoring {', '.join(ignored)}, which the model has no class for",)

@@ -1,0 +1,34 @@
+"""What the training loop needs to know about a model and its data."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from torch import Tensor
+
+from pointsight.models.weights import Network
+from pointsight.training.recipe import Recipe
+
+
+class Task(ABC):
+    """Built from a recipe, with `cache` as a folder for data that is slow to prepare. It must pickle."""
+
+    RECIPE: ClassVar[type[Recipe]]
+    network: Network
+    notes: tuple[str, ...] = ()  # what the user should know about how the data is read
+
+    @abstractmethod
+    def __init__(self, recipe: Any, cache: Path) -> None: ...
+
+    @abstractmethod
+    def batch(self, rng: np.random.Generator) -> Any:
+        """One step's data, which depends on nothing but `rng`. It may be drawn in another process."""
+
+    @abstractmethod
+    def losses(self, batch: Any) -> dict[str, Tensor]:
+        """Named terms, whose sum is minimised. `self.network` is already on its device."""
+
+    @abstractmethod
+    def validate(self, network: Any) -> dict[str, float]:
+        """Scores of the averaged network."""
