@@ -9,25 +9,25 @@ from numba import njit
 
 from pointsight.geometry.arrays import Floats, Ints, Mask
 
-CELL, REACH = 0.1, 10.0  # m: the grid's cells, and how far it extends each way from the robot
-INNER, OUTER = 2.0, 7  # cells: the ring in which the ground around a bump is sought
-FLANK = 3.7  # cells: the part of that ring which touches the bump
+CELL, REACH = 0.1, 10.7  # m: the grid's cells, and how far it extends each way from the robot
+INNER, OUTER = 2, 7  # cells: the ring in which the ground around a bump is sought
+FLANK = 37  # cm: the part of that ring which touches the bump
 DROP = 0.05  # m, from a bump to its flanks
+EDGE = 0.35  # the least slope at the edge of something wide and low, such as a pallet
 SECTORS = 8
 RAISED = 0.06  # m: a cell this far above the ground map is not ground, but may be more of the same bump
 MIN_RISE = 0.015  # m above perfectly smooth ground
 ROUGHNESS = 1.2  # how much more a bump must rise for each unit of spread in the ground around it
-SIDE = round(2 * REACH / CELL) + 2 * OUTER
+SIDE = round(2 * REACH / CELL)
 
 
 def _ring() -> Ints:
-    """Rows of offset in the grid, sector and whether it is a flank, nearest first."""
+    """Rows of offset in the grid, sector and distance in centimetres, nearest first."""
     u, v = np.mgrid[-OUTER : OUTER + 1, -OUTER : OUTER + 1].reshape(2, -1)
-    distance, sector = np.hypot(u, v), np.round(np.arctan2(v, u) / (2 * np.pi) * SECTORS).astype(int) % SECTORS
-    order = distance.argsort(kind="stable")
-    return np.column_stack([u * SIDE + v, sector, distance <= FLANK])[
-        order[(distance[order] >= INNER) & (distance[order] <= OUTER)]
-    ]
+    distance, sector = np.hypot(u, v), np.round(np.arctan2(v, u) / (2 * np.pi) * SECTORS) % SECTORS
+    table = np.column_stack([u * SIDE + v, sector, distance * CELL * 100]).round().astype(np.int64)
+    table = table[(distance >= INNER) & (distance <= OUTER)]
+    return table[table[:, 2].argsort(kind="stable")]
 
 
 _RING = _ring()
@@ -45,7 +45,7 @@ def _tops(xyz: Floats, height: Floats, limit: float) -> tuple[Ints, Floats, Floa
     top, top_height = np.zeros(SIDE * SIDE, np.uint32), np.full(SIDE * SIDE, -np.inf, np.float32)
     for i in range(len(xyz)):
         x, y = xyz[i, 0], xyz[i, 1]
-        if max(abs(x), abs(y)) < REACH and abs(height[i]) <= limit:
+        if max(abs(x), abs(y)) < REACH - CELL / 10 and abs(height[i]) <= limit:
             c = np.uint32(int(x * (1 / CELL) + SIDE / 2) * SIDE + int(y * (1 / CELL) + SIDE / 2))
             top[c] = np.uint32(i) if height[i] > top_height[c] else top[c]
             top_height[c] = max(height[i], top_height[c])
@@ -59,8 +59,8 @@ def _tops(xyz: Floats, height: Floats, limit: float) -> tuple[Ints, Floats, Floa
 @njit(cache=True, nogil=True)
 def _standing_out(top_z: Floats, top_height: Floats, ring: Ints) -> Mask:
     out, flanks = np.zeros(len(top_z), np.bool_), np.empty(SECTORS)
-    for c in range(len(top_z)):
-        if top_height[c] >= MIN_RISE:
+    for c in range(OUTER * SIDE, (SIDE - OUTER) * SIDE):
+        if top_height[c] >= MIN_RISE and OUTER <= c % SIDE < SIDE - OUTER:
             out[c] = _above_all_ground(c, top_z, top_height, ring) or (
                 top_height[c] >= RAISED and _above_its_flanks(c, top_z, top_height, ring, flanks)
             )
@@ -71,18 +71,22 @@ def _standing_out(top_z: Floats, top_height: Floats, ring: Ints) -> Mask:
 def _above_all_ground(c: int, top_z: Floats, top_height: Floats, ring: Ints) -> bool:
     """Whether the cell is higher than the nearest ground in every sector, by more than that ground is rough."""
     seen, rise = 0, top_height[c]  # a bit for each sector, and the least rise so far
-    lowest, highest = np.inf, -np.inf
+    lowest, highest, steepest, wide = np.inf, -np.inf, 0.0, False
     for i in range(len(ring)):
         n, sector = np.uint32(c + ring[i, 0]), ring[i, 1]
+        wide |= (top_height[n] >= RAISED) & (ring[i, 2] <= FLANK)
         if (seen >> sector & 1) | (top_height[n] == -np.inf) | (top_height[n] >= RAISED):
             continue
         seen |= 1 << sector
         rise = min(rise, top_z[c] - top_z[n])
+        steepest = max(steepest, (top_z[c] - top_z[n]) * 100 / ring[i, 2])
         lowest, highest = min(lowest, top_height[n]), max(highest, top_height[n])
         if rise < MIN_RISE or seen == (1 << SECTORS) - 1:
             break
     if not seen:  # a lone low return; a higher one may be the middle of a raised pavement, so its flanks decide
         return 2 * MIN_RISE <= rise < RAISED
+    if wide and steepest < EDGE:  # a slope that the ground map lags behind
+        return False
     return rise >= min(MIN_RISE + ROUGHNESS * (highest - lowest), RAISED)
 
 
@@ -92,7 +96,7 @@ def _above_its_flanks(c: int, top_z: Floats, top_height: Floats, ring: Ints, fla
     flanks[:] = np.inf  # the least drop in each sector
     for i in range(len(ring)):
         n, sector = np.uint32(c + ring[i, 0]), ring[i, 1]
-        if not ring[i, 2]:
+        if ring[i, 2] > FLANK:
             break
         flanks[sector] = min(flanks[sector], top_z[c] - top_z[n])
     alone, ridge = True, False

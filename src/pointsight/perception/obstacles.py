@@ -7,7 +7,7 @@ from pointsight.geometry.arrays import Floats, Ints
 from pointsight.ops.bumps import bumps
 
 KERB = 0.2  # m: whatever stands higher above the ground is an obstacle; what is lower must stand out as a bump
-SURE, DOUBT = 15.0, 0.003  # past this range the ground map is coarse, and KERB grows by this much a metre
+SURE, DOUBT = 15.0, 0.008  # past this range the ground map is coarse, and KERB grows by this much a metre
 CELL, LAYERS = 0.1, 4  # one point is kept in each cell, in metres, for each layer of the robot's height
 SIDE = 1024  # cells; returns beyond them are too far apart to need thinning
 

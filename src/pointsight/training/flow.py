@@ -27,7 +27,7 @@ VALIDATION_SEEDS = 10**9  # simulated validation drives start here, far from tho
 class FlowRecipe(Recipe):
     model: FlowNet3DSettings = Field(FlowNet3DSettings(), description="Not used with `weights`")
     data: tuple[Source, ...] = Field(min_length=1)
-    validation: dict[str, Source] = {}
+    validation: dict[str, Source] = Field({}, description="By the name that starts their scores")
     batch_points: PositiveInt = Field(4000, description="For each process and step")
 
 
