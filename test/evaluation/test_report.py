@@ -18,7 +18,7 @@ from pointsight.geometry.cloud import Cloud
 from pointsight.io.palette import COLOURS
 
 MARKUP = '</script><img src=x onerror="document.title=1">/*script*/$\\frac$'[:60]
-FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
+FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ^NOTFOUND", "--no-proxy-server"]
 PIXELS = """([red, green, blue]) => {
     const canvas = document.getElementById("canvas");
     const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
