@@ -1,7 +1,6 @@
 """Constant motion. A twist is a linear, then an angular velocity (6,), along the moving frame's own axes."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.pose import Pose, make_pose
@@ -15,8 +14,11 @@ def travel(twist: Floats, seconds: float) -> Pose:
 
 
 def twist_of(start_from_end: Pose, seconds: float) -> Floats:
-    """The inverse of `travel`."""
-    turn = Rotation.from_matrix(start_from_end[:3, :3]).as_rotvec()
+    """The inverse of `travel`, for less than half a turn."""
+    rotation = start_from_end[:3, :3]
+    axis = (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]] / 2  # as long as the angle's sine
+    sine = max(float(np.linalg.norm(axis)), 1e-12)
+    turn = axis / sine * np.arctan2(sine, (rotation.trace() - 1) / 2)
     return np.concatenate([np.linalg.solve(_arc(turn), start_from_end[:3, 3]), turn]) / seconds
 
 

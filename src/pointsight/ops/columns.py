@@ -14,14 +14,15 @@ from numba import njit
 from pointsight.geometry.arrays import Floats, Ints
 
 CELL = 0.4  # metres
-SIDE = 512  # cells; points beyond share those of the border
+WIDTH = 512  # cells along x; points beyond share those of the border
+ROWS = 128  # along y, after which the grid repeats: far points are few, and a small grid stays in the cache
 SQUASH = 0.36  # the weight of a squared vertical distance
 
 
 class Columns(NamedTuple):
     xyz: Floats  # (N, 3) float32, sorted by cell
     order: Ints  # (N,) the row that each had in the input
-    starts: Ints  # (SIDE² + 1,) the first point of each cell
+    starts: Ints  # (ROWS × WIDTH + 1,) the first point of each cell
 
     @classmethod
     def of(cls, xyz: Floats) -> Columns:
@@ -42,15 +43,20 @@ class Columns(NamedTuple):
 
 @njit(cache=True, nogil=True)
 def _cell(coordinate: float) -> int:
-    return int(min(max(coordinate * (1 / CELL) + SIDE / 2, 0.0), SIDE - 1.0))
+    return int(min(max(coordinate * (1 / CELL) + WIDTH / 2, 0.0), WIDTH - 1.0))
+
+
+@njit(cache=True, nogil=True)
+def _index(row: int, column: int) -> np.uint64:
+    return np.uint64((row & (ROWS - 1)) * WIDTH + column)
 
 
 @njit(cache=True, nogil=True)
 def _sort(xyz: Floats) -> tuple[Floats, Ints, Ints]:
-    starts = np.zeros(SIDE * SIDE + 1, np.uint32)
+    starts = np.zeros(ROWS * WIDTH + 1, np.uint32)
     cells = np.empty(len(xyz), np.uint32)
     for i in range(len(xyz)):
-        cells[i] = _cell(xyz[i, 1]) * SIDE + _cell(xyz[i, 0])
+        cells[i] = _index(_cell(xyz[i, 1]), _cell(xyz[i, 0]))
         starts[cells[i]] += 1
     total = 0
     for cell in range(len(starts)):
@@ -66,21 +72,21 @@ def _sort(xyz: Floats) -> tuple[Floats, Ints, Ints]:
     return points, order, starts
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, forceinline=True)
 def _distance(xyz: Floats, j: int, x: float, y: float, z: float) -> float:
     """Squared."""
     dx, dy, dz = xyz[j, 0] - x, xyz[j, 1] - y, xyz[j, 2] - z
     return dx * dx + dy * dy + np.float32(SQUASH) * dz * dz
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, forceinline=True)
 def nearest_to(xyz: Floats, starts: Ints, x: float, y: float, z: float, radius: float) -> int:
     """`Columns.nearest` for one float32 point, for other kernels."""
     best, least = -1, np.float32(radius * radius)
     for reach in (min(0.17, radius), radius):  # most points have a close neighbour, and need no wider search
         left, right = _cell(x - reach), _cell(x + reach) + 1
         for row in range(_cell(y - reach), _cell(y + reach) + 1):
-            for j in range(starts[row * SIDE + left], starts[row * SIDE + right]):
+            for j in range(starts[_index(row, left)], starts[_index(row, right)]):
                 distance = _distance(xyz, j, x, y, z)
                 best = np.int64(j) if distance < least else best
                 least = min(distance, least)
@@ -97,7 +103,7 @@ def _nearest(xyz: Floats, starts: Ints, points: Floats, radius: float) -> Ints:
     return found
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _spread(xyz: Floats, starts: Ints, points: Floats, radius: Floats) -> Floats:
     spread = np.empty((len(points), 3, 3))
     for i in range(len(points)):
@@ -105,7 +111,7 @@ def _spread(xyz: Floats, starts: Ints, points: Floats, radius: Floats) -> Floats
         n = sx = sy = sz = xx = xy = xz = yy = yz = zz = np.float32(0)
         left, right = _cell(x - reach), _cell(x + reach) + 1
         for row in range(_cell(y - reach), _cell(y + reach) + 1):
-            for j in range(starts[row * SIDE + left], starts[row * SIDE + right]):
+            for j in range(starts[_index(row, left)], starts[_index(row, right)]):
                 near = np.float32(_distance(xyz, j, x, y, z) < reach * reach)
                 dx, dy, dz = near * (xyz[j, 0] - x), near * (xyz[j, 1] - y), near * (xyz[j, 2] - z)
                 n, sx, sy, sz = n + near, sx + dx, sy + dy, sz + dz
@@ -122,7 +128,7 @@ def _spread(xyz: Floats, starts: Ints, points: Floats, radius: Floats) -> Floats
     return spread
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, forceinline=True)
 def _root(parent: Ints, i: int) -> int:
     while parent[i] != i:
         parent[i] = parent[parent[i]]
@@ -137,7 +143,7 @@ def _components(xyz: Floats, starts: Ints, gap: Floats, kind: Ints) -> Ints:
         parent[i] = i
         x, y, reach = xyz[i, 0], xyz[i, 1], gap[i]
         # A point right above an earlier one, as most on a wall are, joins it and needs no search of its own.
-        for j in range(i - 1, np.int64(starts[_cell(y) * SIDE + _cell(x)]) - 1, -1):
+        for j in range(i - 1, np.int64(starts[_index(_cell(y), _cell(x))]) - 1, -1):
             if parent[j] != j and kind[j] == kind[i] and max(abs(xyz[j, 0] - x), abs(xyz[j, 1] - y)) < reach / 6:
                 parent[i] = parent[j]
                 break
@@ -145,8 +151,8 @@ def _components(xyz: Floats, starts: Ints, gap: Floats, kind: Ints) -> Ints:
             continue
         mine = i
         left, right = _cell(x - reach), _cell(x + reach) + 1
-        for row in range(_cell(y - reach), _cell(y) + 1):
-            for j in range(starts[row * SIDE + left], min(starts[row * SIDE + right], i)):
+        for row in range(_cell(y - reach), _cell(y + reach) + 1):
+            for j in range(starts[_index(row, left)], min(starts[_index(row, right)], i)):
                 dx, dy = xyz[j, 0] - x, xyz[j, 1] - y
                 if parent[j] != mine and dx * dx + dy * dy < reach * reach and kind[j] == kind[i]:
                     other = _root(parent, j)

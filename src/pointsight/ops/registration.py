@@ -97,12 +97,12 @@ def _mix(columns: tuple[Vector, Vector, Vector], v: Vector) -> Vector:
     return _add(_add(_add((0.0, 0.0, 0.0), v[0], columns[0]), v[1], columns[1]), v[2], columns[2])
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, forceinline=True)
 def _row(array: Floats, i: int, first: int) -> Vector:
     return np.float64(array[i, first]), np.float64(array[i, first + 1]), np.float64(array[i, first + 2])
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nsz"})
 def _fit(
     xyz: Floats,
     stiffness: Floats,

@@ -35,7 +35,7 @@ class Depths(NamedTuple):
         return np.count_nonzero(mine & theirs) / max(np.count_nonzero(mine), 1)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 def _project(eye: Floats, x: float, y: float, z: float) -> tuple[float, float, float]:
     """Column, row and range. The columns follow a diamond instead of a circle, which saves an arctangent."""
     x, y, z = x - eye[0], y - eye[1], z - eye[2]
@@ -45,27 +45,41 @@ def _project(eye: Floats, x: float, y: float, z: float) -> tuple[float, float, f
 
 
 @njit(cache=True, nogil=True)
+def _wrap(column: int) -> np.uint64:
+    return np.uint64(column - COLUMNS if column >= COLUMNS else column + COLUMNS if column < 0 else column)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
 def _draw(image: Floats, xyz: Floats, eye: Floats) -> None:
-    for i in range(len(xyz)):
+    spans, ranges = np.empty((4, len(xyz)), np.int32), np.empty(len(xyz), np.float32)
+    for i in range(len(xyz)):  # apart from the drawing, so that this vectorises
         column, row, distance = _project(eye, xyz[i, 0], xyz[i, 1], xyz[i, 2])
         half = min(VOXEL / 2 * 120 / distance, 8.0)  # there are about 120 cells to a radian
-        bottom, top = max(int(row - half), 0), min(int(row + half) + 1, ROWS)
-        for c in range(int(column - half + COLUMNS), int(column + half + COLUMNS) + 1):
-            for r in range(bottom, top):
-                image[c % COLUMNS, r] = min(image[c % COLUMNS, r], distance)
+        spans[0, i], spans[1, i] = np.int32(column - half + 16) - 16, np.int32(column + half) + 1
+        spans[2, i], spans[3, i], ranges[i] = (
+            np.int32(max(row - half, 0)),
+            np.int32(min(row + half + 1, ROWS)),
+            distance,
+        )
+    for i in range(len(xyz)):
+        for c in range(spans[0, i], spans[1, i]):
+            r = np.uint32(spans[2, i])
+            while r < spans[3, i]:
+                image[_wrap(c), r] = min(image[_wrap(c), r], ranges[i])
+                r += np.uint32(1)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
 def state_of(image: Floats, eye: Floats, x: float, y: float, z: float) -> int:
     """FREE where the beams on all sides went past a point, HIDDEN where one stopped short or none was near."""
     column, row, distance = _project(eye, x, y, z)
     nearest, sides = np.inf, 0
-    for c in range(int(column - 0.5 + COLUMNS), int(column + 0.5 + COLUMNS) + 1):
+    for c in range(int(column + 0.5) - 1, int(column + 0.5) + 1):
         for direction in range(-1, 2, 2):
             for gap in range(GAP):
                 r = int(row + direction * (gap + 0.5))
-                if 0 <= r < ROWS and image[c % COLUMNS, r] < np.inf:
-                    nearest, sides = min(nearest, image[c % COLUMNS, r]), sides + 1
+                if 0 <= r < ROWS and image[_wrap(c), r] < np.inf:
+                    nearest, sides = min(nearest, image[_wrap(c), r]), sides + 1
                     break
     margin = VOXEL + 0.01 * distance
     if sides == 0 or nearest < distance - 2 * margin:

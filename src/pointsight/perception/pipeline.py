@@ -1,23 +1,24 @@
 """What happens to a frame."""
 
 import time
-from dataclasses import replace
 
 import numpy as np
 
-from pointsight.geometry.cloud import Cloud
+from pointsight.geometry.motion import Flow
 from pointsight.geometry.pose import invert
 from pointsight.models.voting import VotingNetwork
 from pointsight.models.weights import load_weights
 from pointsight.ops.memory import keep_freed_memory
-from pointsight.ops.overlap import points_in_boxes
 from pointsight.ops.sparse.engines import pick_device
 from pointsight.ops.threads import use_threads
 from pointsight.perception.frame import Frame, Result
 from pointsight.perception.level import Leveller
+from pointsight.perception.motion import Motion
+from pointsight.perception.obstacles import obstacles
 from pointsight.perception.points import UsablePoints
 from pointsight.perception.recognise import recognise
 from pointsight.perception.settings import PipelineSettings
+from pointsight.perception.warm_up import made_up_drive
 
 
 class Pipeline:
@@ -28,37 +29,47 @@ class Pipeline:
         self.device = str(pick_device(settings.device))
         self.network = (network or load_weights(settings.weights, VotingNetwork)).to(self.device)
         self.label_names = self.network.settings.labels
-        self._leveller = Leveller()
+        self._leveller, self._motion = Leveller(), Motion(self.device)
         keep_freed_memory()
 
     def __call__(self, frame: Frame) -> Result:
         settings, clock = self.settings, _Stopwatch()
         use_threads(settings.threads)
-        self.reset()
+        if self._motion.since_last(frame) is None:
+            self.reset()
 
-        usable = UsablePoints(frame.cloud, frame.body, settings.min_range, settings.max_range)
+        cloud = self._motion.deskew(frame)
+        usable = UsablePoints(cloud, frame.body, settings.min_range, settings.max_range)
         level_from_sensor = self._leveller(usable.cloud.xyz, frame.up)
+        sensor_from_level = invert(level_from_sensor)
         clock.lap("level")
 
         scene = recognise(self.network, usable.cloud, level_from_sensor, settings.engine)
         clock.lap("network")
 
-        boxes = scene.boxes[scene.boxes.score >= settings.min_score]
-        boxes = replace(boxes, instance=np.arange(1, len(boxes) + 1, dtype=np.uint32))
-        instance = (points_in_boxes(scene.xyz, boxes.rows, 0.1) + 1).astype(np.uint32)
-        labels = usable.labels(scene, scene.chances, instance)
+        moved = self._motion.update(frame, scene, settings).transformed(sensor_from_level)
+        clock.lap("motion")
+
+        marks = None
+        if settings.obstacles:
+            marks = usable.cloud.xyz.take(obstacles(scene.xyz, scene.height, settings.robot_height), 0)
+            clock.lap("obstacles")
+
+        labels = usable.labels(scene, scene.chances, moved.instance)
+        flow = moved.flow and Flow(usable.spread(moved.flow.velocity, np.nan), usable.spread(moved.flow.dynamic, False))
         clock.lap("labels")
-        return Result(frame.cloud, boxes.transformed(invert(level_from_sensor)), labels, timings=clock.laps)
+        return Result(cloud, moved.boxes, labels, marks, flow, moved.tracks, moved.odometry, clock.laps)
 
     def reset(self) -> None:
-        """Forget earlier frames."""
+        """Forget earlier frames. Ids carry on."""
         self._leveller.reset()
+        self._motion.reset()
 
     def warm_up(self) -> None:
         """Compile or load every kernel, so that the first real frame is as quick as the rest."""
-        xyz = np.random.default_rng(0).uniform(-5, 5, (4000, 3)).astype(np.float32)
-        self(Frame(Cloud(xyz)))
-        self.reset()
+        spare = Pipeline(self.settings, self.network)
+        for frame in made_up_drive():
+            spare(frame)
 
 
 class _Stopwatch:

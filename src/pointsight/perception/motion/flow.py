@@ -16,7 +16,7 @@ from pointsight.perception.motion.sweep import BODY, REACH, Sweep
 
 
 def rigid_flow(movers: Movers) -> Flow:
-    scene, segment = movers.segments.sweep.scene, movers.segments.of_voxel(movers.moving)
+    scene, segment = movers.segments.sweep.scene, movers.of_voxel
     voxels = np.flatnonzero(segment >= 0)
     return _flow(scene, voxels, movers.velocity_at(segment[voxels], scene.centroids[voxels]))
 
@@ -43,11 +43,17 @@ def _off_ground(sweep: Sweep) -> Ints:
 
 def _flow(scene: Scene, voxels: Ints, velocity: Floats) -> Flow:
     """Other voxels are still, and so is the ground within these. What is out of reach has no velocity."""
-    table = np.zeros((len(scene.centroids) + 1, 3), np.float32)
-    dynamic = np.zeros(len(table), np.bool_)
-    table[voxels], dynamic[voxels] = velocity, np.linalg.norm(velocity, axis=1) > DYNAMIC_SPEED
-    table[:-1][np.maximum(np.abs(scene.centroids[:, 0]), np.abs(scene.centroids[:, 1])) >= REACH] = np.nan
-    row = scene.voxel.copy()
-    moving = np.flatnonzero(dynamic.take(row))
-    row[moving[scene.height[moving] < FLOOR]] = -1
-    return Flow(table.take(row, 0), dynamic.take(row))
+    far = np.flatnonzero(np.maximum(np.abs(scene.centroids[:, 0]), np.abs(scene.centroids[:, 1])) >= REACH)
+    table = np.concatenate([velocity, np.full((len(far), 3), np.nan)]).astype(np.float32)
+    row = np.full(len(scene.centroids), -1, np.int32)
+    row[np.concatenate([voxels, far])] = np.arange(len(table))
+    points = np.flatnonzero((row >= 0)[scene.voxel])
+    row = row.take(scene.voxel.take(points))
+    lifted = (scene.height.take(points) > FLOOR) | (row >= len(voxels))
+    points, row = points[lifted], row[lifted]
+    flow = Flow(np.zeros((len(scene.xyz), 3), np.float32), np.zeros(len(scene.xyz), np.bool_))
+    flow.velocity[points], flow.dynamic[points] = (
+        table.take(row, 0),
+        (np.linalg.norm(table, axis=1) > DYNAMIC_SPEED)[row],
+    )
+    return flow

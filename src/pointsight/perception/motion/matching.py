@@ -64,9 +64,7 @@ class Matcher:
         moved = self._pair(np.concatenate([again, voted]), np.concatenate([shift[again, :2], votes]))
         # What fits, and would gain next to nothing by a step, needs no registration.
         gain = (fit.pull[:, :2] ** 2 / (fit.information[:, [0, 1], [0, 1]] + 1)).sum(1)
-        calm = (settled & (gain < 0.05 * np.diff(now.patches.offsets)))[still.segment] & (
-            still.segment >= len(now.boxes)
-        )
+        calm = (settled & (gain < 0.05 * now.sampled))[still.segment] & (still.segment >= len(now.boxes))
         return Trials(*(np.concatenate([a[~calm], b]) for a, b in zip(still, moved, strict=True)))
 
     def back(self, segment: Ints, motion: Floats) -> Fit:
@@ -107,7 +105,7 @@ class Matcher:
         """Pairs each segment with the older one on which a shift (2,) lays most of it. Drops those that meet none."""
         motion = sliding(shift)
         patches = self.now.patches
-        first, count = patches.offsets[segment], np.diff(patches.offsets)[segment]
+        first, count = patches.offsets[segment], self.now.sampled[segment]
         rows = first[:, None] + (np.arange(PROBES) + 0.5) / PROBES * count[:, None]
         moved = patches.xyz[rows.astype(np.int64)] + motion[:, None, :3]
         near = self._past.columns.nearest(transform(self._past.pose, moved.reshape(-1, 3)), RADIUS)
@@ -119,13 +117,15 @@ class Matcher:
 
     def _vote(self, restless: Mask, settled: Mask, reach: float) -> tuple[Ints, Floats]:
         """Shifts (T, 2) worth trying for the restless segments, and whose each is."""
+        if not restless.any():
+            return np.zeros(0, np.int64), np.zeros((0, 2))
         now, before = self.now.sweep, self.before.sweep
         old = transform(self.now_from_before, before.bodies.xyz)
         old[:, 2] = before.height[before.bodies.order]
         new = np.column_stack([now.bodies.xyz[:, :2], now.height[now.bodies.order]])
-        rows, offsets = self.now.samples
-        rows, count = rows[restless[self.now.of_point[rows]]], np.diff(offsets)[restless]
-        taken = new[settled[self.now.of_point]]  # what is still there did not go anywhere else
+        rows = self.now.samples[0]
+        rows, count = rows[restless[self.now.of_point[rows]]], self.now.sampled[restless]
+        taken = new.compress(settled.take(self.now.of_point), 0)  # what is still there did not go anywhere else
         shifts, shares = vote(old, new[rows], np.append(0, np.cumsum(count)), reach, PEAKS, taken)
         which, peak = np.nonzero(shares > np.maximum(0.35, 0.7 * shares[:, :1]))
         return np.flatnonzero(restless)[which], shifts[which, peak]

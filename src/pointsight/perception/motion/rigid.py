@@ -7,15 +7,17 @@ points. Static things have about 0, and a passing car 15. Labels and the last fr
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pointsight.geometry.arrays import Floats, Ints, Mask
+from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.pose import rotate, transform
 from pointsight.perception.motion.matching import Matcher, Outcome, Trials, sliding
 from pointsight.perception.motion.odometry import Step
-from pointsight.perception.motion.segments import SAMPLES, Segments, least
+from pointsight.perception.motion.segments import Segments, least
 from pointsight.perception.motion.sweep import distance
 
 SURE = 4.0  # evidence that makes a segment a mover
@@ -53,6 +55,11 @@ class Movers:
     def moving(self) -> Mask:
         return self.evidence > SURE
 
+    @cached_property
+    def of_voxel(self) -> Ints:
+        """(V,) the mover to which each of the scene's voxels belongs, or -1."""
+        return self.segments.of_voxel(self.moving)
+
     def velocity_at(self, segment: Ints, xyz: Floats) -> Floats:
         """Of points (N, 3), each on a segment."""
         arm = xyz - self.segments.centre[segment]
@@ -67,9 +74,9 @@ class Memory(NamedTuple):
     trust: Floats  # (S,) from 0, for nothing, to 1 for a mover
 
 
-def find_movers(now: Segments, last: Movers, step: Step) -> Movers:
-    if last.segments.sweep is not step.before:  # it has been deskewed since
-        last = Movers.unknown(Segments.of(step.before, last.segments.boxes))
+def find_movers(now: Segments, last: Movers | None, step: Step) -> Movers:
+    if last is None or last.segments.sweep is not step.before:  # it may have been deskewed since
+        last = Movers.unknown(Segments.of(step.before, last.segments.boxes if last else Boxes.upright()))
     matcher, seconds = Matcher(now, last.segments, step.before_from_now), step.seconds
     memory = _remember(matcher, last, seconds)
     bias = MOVABLE_BIAS * now.movable + ROOTED_BIAS * now.rooted
@@ -117,7 +124,7 @@ def _standing_still(matcher: Matcher, trials: Trials) -> tuple[Floats, Floats]:
     """For each trial, the cost to beat, and the evidence that comes of being e times cheaper."""
     segment, partner, _ = trials
     cost = matcher.still.cost[segment] + matcher.partners_still.cost[partner] + NOISE_COST
-    points = np.minimum(np.minimum(matcher.now.count[segment], matcher.before.count[partner]), SAMPLES)
+    points = np.minimum(matcher.now.sampled[segment], matcher.before.sampled[partner])
     return 0.9 * cost, np.sqrt(points - 2)  # two free numbers gain a tenth by chance, and can fit any two points
 
 

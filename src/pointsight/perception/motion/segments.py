@@ -16,7 +16,7 @@ from pointsight.perception.motion.sweep import BODY, MOVABLE, NOISE, ROOTED, Swe
 
 MARGIN = 0.2  # metres around a box that belong to its object
 FLOOR, ROOF = 0.1, 4.5  # metres above the ground between which a thing can move
-SAMPLES = 96  # points of a segment that are registered
+SAMPLES = 64  # points of a segment that are registered
 MIN_POINTS = 3
 MAX_RADIUS = 6.5  # metres, as for a side 22 m long
 
@@ -29,16 +29,19 @@ class Segments:
     of_point: Ints  # (B,) for each row of `sweep.bodies`
     count: Ints  # (S,) points
     boxes: Boxes
+    rooted: Floats  # (S,) the chance of a class that cannot move
 
     @classmethod
     def of(cls, sweep: Sweep, boxes: Boxes) -> Segments:
         bodies = sweep.bodies
         box = points_in_boxes(sweep.scene.centroids.take(sweep.rows[bodies.order], 0), boxes.rows, MARGIN)
-        kind = np.where(box >= 0, 2, sweep.chance(ROOTED, bodies.order) > 0.5)
+        rooted = sweep.chance(ROOTED, bodies.order)
+        kind = np.where(box >= 0, 2, rooted > 0.5)
         component = bodies.components(np.clip(0.3 + 0.012 * distance(bodies.xyz), 0.4, 1.0), kind)
         used = np.bincount(component[box < 0], minlength=len(component)) > 0
         of_point = np.where(box >= 0, box, (len(boxes) - 1 + np.cumsum(used))[component])
-        return cls(sweep, of_point, np.bincount(of_point, minlength=len(boxes)), boxes)
+        count = np.bincount(of_point, minlength=len(boxes))
+        return cls(sweep, of_point, count, boxes, np.bincount(of_point, rooted, len(count)) / np.maximum(count, 1))
 
     def __len__(self) -> int:
         return len(self.count)
@@ -56,7 +59,7 @@ class Segments:
             pairs = self.of_point[rows[near >= 0]].astype(np.int64) << 32 | owner[columns.order[near[near >= 0]]]
             pairs, count = np.unique(pairs, return_counts=True)
             best = least(pairs >> 32, -count)
-            pairs = pairs[best[count[best] >= share * np.diff(self.samples[1])[pairs[best] >> 32]]]
+            pairs = pairs[best[count[best] >= share * self.sampled[pairs[best] >> 32]]]
             result[pairs >> 32] = pairs & 0xFFFFFFFF
         return result
 
@@ -96,10 +99,6 @@ class Segments:
         return np.sqrt(self.mean(distance(self.sweep.bodies.xyz - self.centre.take(self.of_point, 0)) ** 2))
 
     @cached_property
-    def rooted(self) -> Floats:
-        return self.mean(self.sweep.chance(ROOTED, self.sweep.bodies.order))
-
-    @cached_property
     def movable(self) -> Floats:
         chance = self.mean(self.sweep.chance(MOVABLE, self.sweep.bodies.order))
         chance[: len(self.boxes)] = np.maximum(chance[: len(self.boxes)], self.boxes.score)
@@ -108,7 +107,7 @@ class Segments:
     @cached_property
     def samples(self) -> tuple[Ints, Ints]:
         """Evenly spread points of each segment, as rows of `sweep.bodies`, and where each segment's start."""
-        taken = np.minimum(self.count, SAMPLES) * (self.radius < MAX_RADIUS)
+        taken = np.minimum(self.count, np.where(self.rooted > 0.8, SAMPLES // 2, SAMPLES)) * (self.radius < MAX_RADIUS)
         offsets = np.concatenate([[0], np.cumsum(taken)])
         segment = np.repeat(np.arange(len(self)), taken)
         rank = (2 * (np.arange(len(segment)) - offsets[segment]) + 1) * self.count[segment] // (2 * taken[segment])
@@ -119,6 +118,11 @@ class Segments:
     def mobile(self) -> Mask:
         """Large enough to be matched, and no longer than a lorry."""
         return (self.count >= MIN_POINTS) & (self.radius < MAX_RADIUS)
+
+    @cached_property
+    def sampled(self) -> Ints:
+        """(S,) how many samples each has."""
+        return np.diff(self.samples[1])
 
     @cached_property
     def patches(self) -> Patches:

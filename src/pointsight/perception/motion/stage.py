@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,13 +10,14 @@ from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.motion import Flow, Odometry, Tracks
+from pointsight.geometry.pose import Pose
 from pointsight.ops.deskew import deskew
 from pointsight.ops.overlap import points_in_boxes
 from pointsight.perception.frame import Frame, Scene
 from pointsight.perception.motion.flow import LearnedPointFlow, rigid_flow
 from pointsight.perception.motion.odometry import Odometer
 from pointsight.perception.motion.rigid import Movers, find_movers
-from pointsight.perception.motion.segments import Segments
+from pointsight.perception.motion.segments import FLOOR, Segments
 from pointsight.perception.motion.sweep import Sweep
 from pointsight.perception.motion.things import find_things
 from pointsight.perception.motion.tracker import Tracker
@@ -37,12 +37,9 @@ class Movement:
     tracks: Tracks | None = None
     odometry: Odometry | None = None
 
-
-class Past(NamedTuple):
-    stamp: int
-    frame_id: str
-    sweep: Sweep
-    movers: Movers | None
+    def transformed(self, pose: Pose) -> Movement:
+        flow, tracks = self.flow and self.flow.transformed(pose), self.tracks and self.tracks.transformed(pose)
+        return replace(self, boxes=self.boxes.transformed(pose), flow=flow, tracks=tracks)
 
 
 class Motion:
@@ -50,17 +47,19 @@ class Motion:
 
     def __init__(self, device: str = "cpu") -> None:
         self._odometer, self._tracker, self._learned_flow = Odometer(), Tracker(), LearnedPointFlow(device)
-        self._past: Past | None = None
+        self.reset()
 
     def reset(self) -> None:
         """Forgets earlier frames. Ids carry on."""
-        self._past = None
+        self._stamp, self._frame_id = 0, ""
+        self._sweep: Sweep | None = None
+        self._movers: Movers | None = None
 
     def since_last(self, frame: Frame) -> float | None:
         """Seconds since the last frame, or None if this one does not follow it."""
-        if not self._past or not frame.stamp or frame.frame_id != self._past.frame_id:
+        if not self._stamp or not frame.stamp or frame.frame_id != self._frame_id:
             return None
-        seconds = (frame.stamp - self._past.stamp) / 1e9
+        seconds = (frame.stamp - self._stamp) / 1e9
         return seconds if MIN_GAP <= seconds <= MAX_GAP else None
 
     def deskew(self, frame: Frame) -> Cloud:
@@ -72,44 +71,48 @@ class Motion:
 
     def update(self, frame: Frame, scene: Scene, settings: PipelineSettings) -> Movement:
         """`scene` is made from `deskew(frame)`."""
-        past, seconds, twist = self._past, self.since_last(frame), self._twist(frame)
-        self._past = None  # a frame that fails leaves nothing half done
-        if not (settings.odometry or settings.tracks or settings.flow != "none"):
-            return _movement(scene, self._tracker.number(scene.boxes, settings.min_score))
+        seconds, twist, before, last = self.since_last(frame), self._twist(frame), self._sweep, self._movers
+        self.reset()  # so that a frame that fails leaves nothing half done
+        if frame.stamp is None:
+            boxes = scene.boxes[scene.boxes.score >= settings.min_score]
+            boxes = replace(boxes, instance=np.arange(1, len(boxes) + 1, dtype=np.uint32))
+            return Movement(boxes, _instances(scene, boxes))
 
-        sweep, step = Sweep.of(scene, twist), None
-        if past and seconds:
-            step = self._odometer.advance(sweep, past.sweep, seconds, frame.odom_from_sensor)
-        if step is None:
-            self._odometer.restart(frame.odom_from_sensor)
-        sweep = step.now if step else sweep
-
-        movers, flow = None, None
-        if settings.tracks or settings.flow == "rigid":
-            segments = Segments.of(sweep, scene.boxes[scene.boxes.score >= min(FAINT, settings.min_score)])
-            movers = (
-                find_movers(segments, past.movers, step) if step and past and past.movers else Movers.unknown(segments)
+        sweep, step, movers, flow = None, None, None, None
+        if settings.odometry or settings.tracks or settings.flow != "none":
+            sweep = Sweep.of(scene, twist)
+            step = (
+                self._odometer.advance(sweep, before, seconds, frame.odom_from_sensor) if before and seconds else None
             )
-            if step and past and past.movers and settings.flow == "rigid":
-                flow = rigid_flow(movers)
+            if step:
+                sweep = step.now
+            else:
+                self._odometer.restart(frame.odom_from_sensor)
+
+        if sweep and (settings.tracks or settings.flow == "rigid"):
+            segments = Segments.of(sweep, scene.boxes[scene.boxes.score >= min(FAINT, settings.min_score)])
+            movers = find_movers(segments, last, step) if step else Movers.unknown(segments)
+            flow = rigid_flow(movers) if step and settings.flow == "rigid" else None
         if step and settings.flow == "flownet3d":
             flow = self._learned_flow(step)
 
-        things = find_things(movers) if movers else None
-        if things and settings.tracks:
-            boxes = self._tracker.update(things, step, settings.min_score)
+        if movers and settings.tracks:
+            boxes = self._tracker.update(find_things(movers), step, settings.min_score)
         else:
-            boxes = self._tracker.number(things.boxes if things else scene.boxes, settings.min_score)
-        if frame.stamp:
-            self._past = Past(frame.stamp, frame.frame_id, sweep, movers)
+            boxes = self._tracker.number(find_things(movers).boxes if movers else scene.boxes, settings.min_score)
+
+        self._stamp, self._frame_id, self._sweep, self._movers = frame.stamp, frame.frame_id, sweep, movers
         tracks = self._tracker.tracks if settings.tracks else None
-        return _movement(scene, boxes, flow, tracks, self._odometer.odometry if settings.odometry else None)
+        odometry = self._odometer.odometry if settings.odometry else None
+        return Movement(boxes, _instances(scene, boxes), flow, tracks, odometry)
 
     def _twist(self, frame: Frame) -> Floats:
-        twist = self._odometer.twist
-        return np.zeros(6) if twist is None or self.since_last(frame) is None else twist
+        twist = self._odometer.twist if self._sweep and self.since_last(frame) else None
+        return np.zeros(6) if twist is None else twist
 
 
-def _movement(scene: Scene, boxes: Boxes, *more: Any) -> Movement:
+def _instances(scene: Scene, boxes: Boxes) -> Ints:
+    """The ground under a box is not part of its object."""
     instance = np.append(boxes.instance, np.uint32(0)).take(points_in_boxes(scene.xyz, boxes.rows, 0.1))
-    return Movement(boxes, instance, *more)
+    instance *= scene.height > FLOOR
+    return instance

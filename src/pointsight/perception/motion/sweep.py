@@ -83,7 +83,7 @@ class Sweep:
     def chance(self, names: tuple[str, ...], which: Ints) -> Floats:
         """That each of these points is of one of these classes. A model may lack any of them."""
         wanted = np.array([name in names for name in self.scene.label_names], np.float32)
-        return self.scene.chances.take(self.rows[which], 0) @ wanted
+        return self.scene.chances.take(self.rows.take(which), 0) @ wanted
 
     @cached_property
     def columns(self) -> Columns:

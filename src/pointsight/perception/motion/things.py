@@ -39,7 +39,9 @@ def find_things(movers: Movers) -> Things:
     score = np.maximum(sure, _standing(segments)) * (movers.leader == np.arange(len(segments)))
     score[detected] = 0
     unknown = np.flatnonzero(score > 0)
-    unknown = unknown[points_in_boxes(segments.centre[unknown], boxes.rows, 0.7) < 0]  # not a box's loose end
+    unknown = unknown[
+        points_in_boxes(segments.centre[unknown].astype(np.float32), boxes.rows, 0.7) < 0
+    ]  # not a box's loose end
     unknown = np.sort(unknown[np.argsort(distance(segments.centre[unknown]), kind="stable")[:MAX_OBSTACLES]])
     boxes = Boxes.join([boxes, Boxes.upright(_enclose(movers, unknown), OBSTACLE, score[unknown])])
 
@@ -73,9 +75,10 @@ def _enclose(movers: Movers, leaders: Ints) -> Floats:
     """Rows (N, 7) of the tightest upright boxes, from the ground up, around segments and their pieces."""
     if not len(leaders):
         return np.zeros((0, 7))
-    scene = movers.segments.sweep.scene
-    segment = movers.segments.of_voxel(np.isin(movers.leader, leaders))
-    voxels = np.flatnonzero(segment >= 0)
+    sweep, segment = movers.segments.sweep, movers.of_voxel.copy()
+    scene = sweep.scene
+    segment[sweep.rows.take(sweep.bodies.order)] = movers.segments.of_point
+    voxels = np.flatnonzero(np.append(np.isin(movers.leader, leaders), False).take(segment))
     owner = movers.leader[segment[voxels]]
     xyz, height = (values[voxels[np.argsort(owner, kind="stable")]] for values in (scene.centroids, scene.voxel_height))
     starts = np.searchsorted(np.sort(owner), leaders)
