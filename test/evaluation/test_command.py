@@ -70,6 +70,13 @@ def test_class_names_are_mapped(drive, truth, result_bag, run_eval, tmp_path, ca
     assert_perfect(run_eval(results, "--truth", truth, "--map", "Auto=car", "--map", "[red]Haus=building"))
 
 
+def test_truth_that_is_only_boxes_takes_its_points_from_the_results(drive, result_bag, run_eval, tmp_path):
+    boxes = [replace(scan, labels=None, flow=None, world_from_sensor=None) for scan in drive()]
+    truth = result_bag(tmp_path / "truth", boxes, namespace="/annotations")
+    scores = run_eval(result_bag(tmp_path / "results", drive()), "--truth", truth, "--min-points", 50)
+    assert (scores["ap/car/3d/all"], scores["boxes/car/objects/all"]) == (100, 40)
+
+
 def test_labels_with_no_names_go_by_number(drive, truth, run_eval, tmp_path):
     with BagWriter(tmp_path / "results") as bag:
         for scan in drive():

@@ -10,14 +10,13 @@ import numpy as np
 
 from pointsight.errors import PointsightError
 from pointsight.evaluation.answer import Answer, flow_at, labels_at
-from pointsight.evaluation.frames import Frames
+from pointsight.evaluation.frames import Frames, UnjoinedError
 from pointsight.evaluation.timeline import Timeline
 from pointsight.evaluation.topics import DIAGNOSTICS, namespace_of, result_topics
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.labels import NO_LABEL, Labels
 from pointsight.geometry.pose import Pose, invert, transform
-from pointsight.geometry.scan import Scan
 from pointsight.io.datasets.dataset import SECOND, DatasetScan
 from pointsight.io.messages.detections import decode_detections
 from pointsight.io.messages.fields import decode_flow, decode_label_info, decode_labels
@@ -58,19 +57,19 @@ class BagResults:
             f"{count} messages of {topic} count as missing: {cause}" for topic, (count, cause) in self._faults.items()
         ]
 
-    def answer(self, truth: Scan, frame: str) -> Answer:
-        """`frame` is the name of the truth's."""
-        return self._answer(self._messages(truth.stamp, OUTPUTS), truth, frame)
+    def answer(self, truth: DatasetScan) -> tuple[DatasetScan, Answer]:
+        """The truth comes back as it was, or if it has no points, with those of the results."""
+        shown = next((kind for kind in ("labels", "points", "flow") if kind in self.topics and not truth.cloud), "")
+        lines = ((kind, line) for kind, line in self._timelines.items() if kind in (*OUTPUTS, shown))
+        messages = {kind: found.decode() for kind, line in lines if (found := line.at(truth.stamp, self._tolerance))}
+        if shown in messages:
+            truth = replace(truth, cloud=self._read("points", messages[shown], truth) or NO_POINTS)
+        return truth, Answer(**{kind: self._read(kind, messages[kind], truth) for kind in OUTPUTS if kind in messages})
 
     def scans(self) -> Iterator[tuple[DatasetScan, Answer]]:
         """Each frame as the results themselves show it, in their own frame."""
-        shown = next((kind for kind in ("labels", "points", "flow") if kind in self.topics), "")
         for stamp in self.stamps.tolist():
-            scan = DatasetScan(str(stamp), stamp, NO_POINTS, frame_id=self._frame)
-            messages = self._messages(stamp, (*OUTPUTS, shown))
-            if shown in messages:
-                scan = replace(scan, cloud=self._read("points", messages[shown], scan, self._frame) or NO_POINTS)
-            yield scan, self._answer(messages, scan, self._frame)
+            yield self.answer(DatasetScan(str(stamp), stamp, NO_POINTS, frame_id=self._frame))
 
     def _index(self) -> dict[str, Timeline]:
         kinds = {topic: kind for kind, topic in self.topics.items()}
@@ -116,20 +115,10 @@ class BagResults:
         first = self._names[0][1] if self._names else NUMBERED
         return next((names for since, names in reversed(self._names) if since <= stamp), first)
 
-    def _messages(self, stamp: int, kinds: Collection[str]) -> dict[str, Msg]:
-        found = {kind: line.at(stamp, self._tolerance) for kind, line in self._timelines.items() if kind in kinds}
-        return {kind: message.decode() for kind, message in found.items() if message}
-
-    def _answer(self, messages: dict[str, Msg], truth: Scan, frame: str) -> Answer:
-        parts = {kind: self._read(kind, messages[kind], truth, frame) for kind in OUTPUTS if kind in messages}
-        return Answer(**parts)
-
-    def _read(self, kind: str, message: Msg, truth: Scan, frame: str) -> Any:
+    def _read(self, kind: str, message: Msg, truth: DatasetScan) -> Any:
         """What a message holds, in the truth's frame. One that cannot be used is noted, and counts as missing."""
-        pose = self._frames.lookup(frame, _frame_of(kind, message), truth.stamp)
         try:
-            if pose is None:
-                raise PointsightError("there is no TF at their stamp")
+            pose = self._frames.lookup(truth.frame_id, _frame_of(kind, message), truth.stamp)
             if kind == "boxes":
                 return decode_detections(message).transformed(pose)
             if kind == "pose":
@@ -142,6 +131,8 @@ class BagResults:
             cloud, flow = decode_flow(message)
             return flow_at(truth.cloud.xyz, _moved(pose, cloud), flow.transformed(pose))
         except PointsightError as error:
+            if isinstance(error, UnjoinedError) and kind == self._lead:
+                raise
             self._note(self.topics.get(kind, "points"), error)
             return None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -43,20 +43,21 @@ def evaluate(runs: Sequence[Path], truth: Path | None, options: Options, watch: 
     with ExitStack() as opened:
         source = _open(truth, opened) if truth else None
         results = [_results(_open(run, opened), source, options) for run in runs]
-        if source is None:
-            chosen, count = None, len(results[0].stamps)
-            frames: Iterator[tuple[Scan, list[Answer]]] = ((scan, [answer]) for scan, answer in results[0].scans())
-        else:
+        chosen = None
+        frames, count = ([frame] for frame in results[0].scans()), len(results[0].stamps)
+        if source:
             chosen = truth_of(source, options.split, {stamp for run in results for stamp in run.stamps.tolist()})
-            frame, count = (options.truth_frame or "").lstrip("/"), chosen.count
-            frames = ((scan, [run.answer(scan, frame or scan.frame_id) for run in results]) for scan in chosen.scans)
+            renamed = (options.truth_frame or "").lstrip("/")
+            scans = (replace(scan, frame_id=renamed) if renamed else scan for scan in chosen.scans)
+            frames, count = ([run.answer(scan) for run in results] for scan in scans), chosen.count
 
         scorers, stamps = [Scorer(options.rules) for _ in runs], []
-        for scan, answers in frames:
+        for frame in frames:
+            verdicts = [each.add(scan, **vars(answer)) for each, (scan, answer) in zip(scorers, frame, strict=True)]
+            scan, answer = frame[0]
             stamps.append(scan.stamp)
-            verdicts = [scorer.add(scan, **vars(answer)) for scorer, answer in zip(scorers, answers, strict=True)]
             if watch:
-                watch(scan, answers[0], verdicts[0], count)
+                watch(scan, answer, verdicts[0], count)
 
         tallies = [scorer.tally() for scorer in scorers]
         notes = [f"scored on the part {chosen.part} of the truth"] if chosen and chosen.part else []

@@ -15,14 +15,18 @@ from pointsight.io.messages.types import TF
 from pointsight.io.recording import Recording
 
 
+class UnjoinedError(PointsightError):
+    """No TF joins two frames at any time."""
+
+
 class Frames:
     """TF is read only if two frames differ. Stamps should be asked for in order."""
 
     def __init__(self, *recordings: Recording) -> None:
         self._trees = [_Tree(recording) for recording in recordings]
 
-    def lookup(self, target: str, source: str, stamp: int) -> Pose | None:
-        """target_from_source, or None if TF does not reach to this stamp."""
+    def lookup(self, target: str, source: str, stamp: int) -> Pose:
+        """target_from_source."""
         if source == target or not source or not target:
             return np.eye(4)
         connected = False
@@ -32,11 +36,11 @@ class Frames:
             with suppress(TransformError):
                 return buffer.lookup(target, source, stamp)
         if not connected:
-            raise PointsightError(
+            raise UnjoinedError(
                 f"the results are in the frame '{source}' and the truth is in '{target}', and no TF joins them. "
                 f"Record /tf and /tf_static, or if they are the same frame, add --truth-frame {source}"
             )
-        return None
+        raise TransformError(f"TF between '{source}' and '{target}' does not reach their stamps")
 
 
 class _Tree:

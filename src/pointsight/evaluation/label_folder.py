@@ -8,7 +8,6 @@ import numpy as np
 from pointsight.evaluation.answer import Answer
 from pointsight.geometry.camera import Camera
 from pointsight.geometry.pose import make_pose
-from pointsight.geometry.scan import Scan
 from pointsight.io.datasets import DatasetScan
 from pointsight.io.datasets.dataset import frame_stamp
 from pointsight.io.kitti_labels import DONT_CARE, read_objects
@@ -27,17 +26,16 @@ class LabelFolder:
         self.stamps, self.latency = np.array(list(self._files)), np.empty(0)
         self.notes: list[str] = []
 
-    def answer(self, truth: Scan, frame: str) -> Answer:
+    def answer(self, truth: DatasetScan) -> tuple[DatasetScan, Answer]:
         if truth.stamp not in self._files:
-            return Answer()
+            return truth, Answer()
         table = read_objects(self._files[truth.stamp])
         table = table[table.name != DONT_CARE]
-        return Answer(table.boxes(truth.camera or AXES), kitti=table)
+        return truth, Answer(table.boxes(truth.camera or AXES), kitti=table)
 
-    def scans(self) -> Iterator[tuple[Scan, Answer]]:
+    def scans(self) -> Iterator[tuple[DatasetScan, Answer]]:
         for stamp, name in self.names.items():
-            scan = Scan(name, stamp, NO_POINTS)
-            yield scan, self.answer(scan, "")
+            yield self.answer(DatasetScan(name, stamp, NO_POINTS))
 
     def truth(self, stamp: int) -> DatasetScan:
         table = read_objects(self._files[stamp])
