@@ -39,7 +39,7 @@ def small_objects(scenes: int) -> None:
         ids, hits = np.unique(instance[instance >= SMALL_OBJECT], return_counts=True)
         found[lidar] += np.isin(ids[hits >= 3], instance[marked(scan.cloud.xyz)]).tolist()
     print("15 cm objects within 5 m, hit by 3 points or more, that appear in obstacles")
-    for name, flags in (found | {"all": [flag for flags in found.values() for flag in flags]}).items():
+    for name, flags in (found | {"all": [flag for each in found.values() for flag in each]}).items():
         print(f"  {name:<10} {sum(flags):4} of {len(flags):4}  {sum(flags) / max(len(flags), 1):6.1%}")
 
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pointsight.errors import PointsightError
 from pointsight.geometry.pose import transform
 from pointsight.io.datasets import open_dataset
 from pointsight.ops.ground import heights
@@ -106,6 +107,11 @@ def test_any_points_have_heights(count, scale):
     height = heights(xyz)
     assert height.shape == (count,) and height.dtype == np.float32 and np.isfinite(height).all()
     assert (height[obstacles(xyz, height, 1.0)] <= 1.0).all()
+
+
+def test_missing_returns_are_refused():
+    with pytest.raises(PointsightError, match="finite"):
+        heights(np.full((4, 3), np.nan, np.float32))
 
 
 def test_real_road_is_clear_and_real_cars_are_not(data):

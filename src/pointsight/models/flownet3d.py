@@ -24,7 +24,7 @@ class FlowNet3DSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    voxel: float = Field(0.25, gt=0, description="One point of each voxel goes in")
+    voxel: float = Field(default=0.25, gt=0, description="One point of each voxel goes in")
     spacings: tuple[PositiveFloat, PositiveFloat, PositiveFloat, PositiveFloat] = (0.35, 0.6, 1.2, 2.4)
     down: tuple[Ball, Ball, Ball, Ball] = (
         Ball(radius=0.5, neighbours=8, widths=(16, 32)),
@@ -38,7 +38,7 @@ class FlowNet3DSettings(BaseModel):
         Ball(radius=2.0, neighbours=4, widths=(64, 64)),
         Ball(radius=1.0, neighbours=4, widths=(48, 48)),
     )
-    head: int = Field(48, ge=1, description="The width of the last hidden layer")
+    head: int = Field(default=48, ge=1, description="The width of the last hidden layer")
 
 
 class FlowNet3D(Network):

@@ -50,9 +50,9 @@ def _tops(xyz: Floats, height: Floats, limit: float) -> tuple[Ints, Floats, Floa
             top[c] = np.uint32(i) if height[i] > top_height[c] else top[c]
             top_height[c] = max(height[i], top_height[c])
     top_z = top_height.copy()
-    for c in range(len(top)):
-        if top_height[c] > -np.inf:
-            top_z[c] = xyz[top[c], 2]
+    for cell in range(len(top)):
+        if top_height[cell] > -np.inf:
+            top_z[cell] = xyz[top[cell], 2]
     return top, top_z, top_height
 
 
@@ -84,7 +84,7 @@ def _above_all_ground(c: int, top_z: Floats, top_height: Floats, ring: Ints) -> 
         if rise < MIN_RISE or seen == (1 << SECTORS) - 1:
             break
     if not seen:  # a lone low return; a higher one may be the middle of a raised pavement, so its flanks decide
-        return 2 * MIN_RISE <= rise < RAISED
+        return RAISED / 2 <= rise < RAISED
     if wide and steepest < EDGE:  # a slope that the ground map lags behind
         return False
     return rise >= min(MIN_RISE + ROUGHNESS * (highest - lowest), RAISED)

@@ -8,6 +8,7 @@ wherever it is hidden. A car's roof or a reflection under the road is a small pa
 import numpy as np
 from numba import njit
 
+from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats, Ints, Mask
 
 # A point at range r lies SCALE × r / (r + KNEE) cells from the map's centre, so cells are 0.33 m wide at the robot,
@@ -41,6 +42,8 @@ _CELLS = _cell_table()
 def heights(level_xyz: Floats) -> Floats:
     """Heights (N,) float32 of finite points (N, 3) in the level frame."""
     xyz = np.ascontiguousarray(level_xyz, np.float32)
+    if not np.isfinite(xyz).all():
+        raise PointsightError("heights need finite points; drop missing returns first")
     u, v, cell = _locate(xyz.reshape(-1))
     level, cluttered = _flat_levels(xyz, cell, _CELLS)
     ground, gap = _grow(level, *_patches(level, cluttered, _CELLS), _CELLS)

@@ -74,7 +74,7 @@ def crop(pair: Pair, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
         chosen = pair.current_box == rng.choice(boxes, p=np.sqrt(counts) / np.sqrt(counts).sum())
     else:
         chosen = np.isfinite(pair.moved[:, 0])
-    centre = pair.current[rng.choice(np.flatnonzero(chosen))] * np.float32([1, 1, 0])
+    centre = pair.current[rng.choice(np.flatnonzero(chosen))] * np.array([1, 1, 0], np.float32)
     distance = _distance(pair.current, centre)
     radius = rng.uniform(4, 8)
     if len(distance) > CROP_POINTS:

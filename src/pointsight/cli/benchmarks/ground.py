@@ -13,7 +13,8 @@ from pointsight.geometry.pose import transform
 from pointsight.ops.ground import heights
 from pointsight.perception.level import Leveller
 from pointsight.perception.obstacles import obstacles
-from pointsight.perception.settings import PipelineSettings
+
+ROBOT_HEIGHT = 2.0  # m
 
 
 def rows(clouds: Sequence[Cloud]) -> Iterator[Row]:
@@ -21,12 +22,12 @@ def rows(clouds: Sequence[Cloud]) -> Iterator[Row]:
     xyz, leveller = xyz[np.isfinite(xyz).all(1) & xyz.any(1)], Leveller()
     pose = leveller(xyz)
     level = transform(pose, xyz)
-    height, robot_height = heights(level), PipelineSettings().robot_height
+    height = heights(level)
 
     ms = best_ms(lambda: heights(transform(leveller(xyz), xyz)))
     peer = ("Patchwork++", _patchwork_ms(level, pose[2, 3])) if find_spec("pypatchworkpp") else (None, None)
     yield Row("level and ground", ms, *peer)
-    yield Row("obstacles", best_ms(lambda: obstacles(level, height, robot_height)))
+    yield Row("obstacles", best_ms(lambda: obstacles(level, height, ROBOT_HEIGHT)))
 
 
 def _patchwork_ms(level_xyz: Floats, sensor_height: float) -> float:

@@ -43,7 +43,7 @@ def ball_query(xyz: Tensor, queries: Tensor, radius: float, k: int) -> Tensor:
 
 @njit(cache=True, nogil=True, parallel=True)
 def _search_all(
-    xyz: Floats, order: Ints, boxes: Floats, nodes: Ints, queries: Floats, reach: float, rows: Ints
+    xyz: Floats, order: Ints, boxes: Floats, nodes: Ints, queries: Floats, reach: np.float32, rows: Ints
 ) -> None:
     for block in prange((len(queries) + BLOCK - 1) // BLOCK):
         first, end = block * BLOCK, (block + 1) * BLOCK
@@ -51,7 +51,9 @@ def _search_all(
 
 
 @njit(cache=True, nogil=True)
-def _search(xyz: Floats, order: Ints, boxes: Floats, nodes: Ints, queries: Floats, reach: float, rows: Ints) -> None:
+def _search(
+    xyz: Floats, order: Ints, boxes: Floats, nodes: Ints, queries: Floats, reach: np.float32, rows: Ints
+) -> None:
     """Fills `rows`, with -1 for a query that has no point within the squared distance `reach`."""
     k = rows.shape[1]
     stack, stack_distance = np.empty(MAX_DEPTH, np.uint32), np.empty(MAX_DEPTH, np.float32)
@@ -93,5 +95,5 @@ def _search(xyz: Floats, order: Ints, boxes: Floats, nodes: Ints, queries: Float
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _distance_of(key: int) -> float:
+def _distance_of(key: int) -> np.float32:
     return np.int32(key >> 32).view(np.float32)

@@ -31,7 +31,7 @@ def farthest_points(xyz: Tensor, count: int | None = None, spacing: float = 0.0)
 
 
 @njit(cache=True, nogil=True)
-def _sample(xyz: Floats, order: Ints, boxes: Floats, nodes: Ints, count: int, enough: float) -> Ints:
+def _sample(xyz: Floats, order: Ints, boxes: Floats, nodes: Ints, count: int, enough: np.float32) -> Ints:
     # Squared distances are kept as their float32 bits: the order is the same, and an integer maximum vectorises.
     gap = np.full(len(order), FAR, np.int32)  # to the nearest sample; -1 for a sample
     widest = np.full(len(nodes), FAR, np.int32)  # the largest gap in each node

@@ -70,22 +70,22 @@ def _build(xyz: Floats, leaf: int) -> tuple[Floats, Ints, Floats, Ints]:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _bounds(values: Floats) -> tuple[float, float]:
+def _bounds(values: Floats) -> tuple[np.float32, np.float32]:
     """Works on integers in the floats' order, whose minimum and maximum vectorise."""
     low = high = _ordered(bits_of(values[0]))
     for i in range(len(values)):
         value = _ordered(bits_of(values[i]))
         low, high = min(low, value), max(high, value)
-    return np.int32(_ordered(low)).view(np.float32), np.int32(_ordered(high)).view(np.float32)
+    return _ordered(low).view(np.float32), _ordered(high).view(np.float32)
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _ordered(bits: int) -> int:
+def _ordered(bits: np.int32) -> np.int32:
     return np.int32(bits ^ (bits >> 31 & 0x7FFFFFFF))
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _partition(xyz: Floats, order: Ints, first: int, end: int, axis: int, limit: float) -> int:
+def _partition(xyz: Floats, order: Ints, first: int, end: int, axis: int, limit: float) -> np.uint32:
     """Moves the points that are at most `limit` to the front. Every point is swapped, so nothing is mispredicted."""
     split = np.uint32(first)
     for i in range(first, end):
@@ -98,7 +98,7 @@ def _partition(xyz: Floats, order: Ints, first: int, end: int, axis: int, limit:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def box_distance(boxes: Floats, node: int, x: float, y: float, z: float) -> float:
+def box_distance(boxes: Floats, node: np.uint32, x: float, y: float, z: float) -> np.float32:
     """Squared, and never more than that of a point in the box."""
     dx = x - min(max(x, boxes[node, 0]), boxes[node, 3])
     dy = y - min(max(y, boxes[node, 1]), boxes[node, 4])
@@ -107,12 +107,12 @@ def box_distance(boxes: Floats, node: int, x: float, y: float, z: float) -> floa
 
 
 @njit(cache=True, nogil=True, inline="always")
-def point_distance(xyz: Floats, i: int, x: float, y: float, z: float) -> float:
+def point_distance(xyz: Floats, i: int | np.integer, x: float, y: float, z: float) -> np.float32:
     """Squared."""
     dx, dy, dz = x - xyz[0, i], y - xyz[1, i], z - xyz[2, i]
     return dx * dx + dy * dy + dz * dz
 
 
 @njit(cache=True, nogil=True, inline="always")
-def bits_of(value: float) -> int:
+def bits_of(value: np.float32) -> np.int32:
     return np.float32(value).view(np.int32)
