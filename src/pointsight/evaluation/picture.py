@@ -75,7 +75,9 @@ class _Eye:
         reach = min(max(reach, 2.0), 25.0)
         ahead = np.array([np.cos(TURN) * np.cos(PITCH), np.sin(TURN) * np.cos(PITCH), -np.sin(PITCH)])
         right = np.array([np.sin(TURN), -np.cos(TURN), 0])
-        target = xyz.mean(0).clip(origin - reach, origin + reach) if len(xyz) else origin
+        target = (
+            np.percentile(xyz, [5, 50, 95], axis=0).mean(0).clip(origin - reach, origin + reach) if len(xyz) else origin
+        )
         self.distance = 2.3 * reach
         self._position, self._axes = target - self.distance * ahead, np.array([right, np.cross(right, ahead), ahead])
 

@@ -16,7 +16,7 @@ from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.labels import Labels
 from pointsight.geometry.scan import Scan
 
-MOST_FRAMES = 160  # evenly spaced; at twice as many, every other one goes
+MOST_FRAMES = 100  # evenly spaced
 WORST_FRAMES = 12
 ALL_POINTS, FRAME_POINTS = 1_500_000, 50_000  # at 12 bytes each, 24 MB as base64
 ALL_BOXES = 12_000  # true ones, and as many results: 2 MB

@@ -77,6 +77,7 @@ $("subtitle").textContent = data.subtitle;
 $("footer").textContent = `Made by pointsight ${data.version}. The view holds ${data.view.frames.length} of ${data.view.count} frames, thinned; the scores use them all.`;
 $("notes").append(
   ...data.gates.map(([text, passed]) => html("p", { class: passed ? "passed" : "failed" }, `${passed ? "Passed" : "Failed"}: ${text}`)),
+  ...data.bags.filter(([, own]) => typeof own === "string").slice(0, 10).map(([name, why]) => html("p", { class: "failed" }, `${name} is not in the scores: ${why}`)),
   ...data.notes.map((text) => html("p", { class: "note" }, text)),
 );
 for (const group of new Set(data.headlines.map((line) => line[1]))) {

@@ -188,7 +188,8 @@ class Viewer {
     this.stroke(tails, css(WHITE, 0.3), 1);
   }
 
-  drawBox([x, y, z, length, width, height, yaw, index, score, id, mistake], isTruth) {
+  drawBox([x, y, z, length, width, height, yaw, index, score, id, wrong], isTruth) {
+    const mistake = this.layers.Truth ? wrong : 0;
     const place = (ahead, left, up) => [
       x + ahead * length * Math.cos(yaw) - left * width * Math.sin(yaw),
       y + ahead * length * Math.sin(yaw) + left * width * Math.cos(yaw),
