@@ -36,9 +36,15 @@ class Columns(NamedTuple):
         """Covariances (N, 3, 3) of what lies within each point's radius. Few neighbours give a round one."""
         return _spread(self.xyz, self.starts, np.ascontiguousarray(points, np.float32), radius.astype(np.float32))
 
-    def components(self, gap: Floats, kind: Ints) -> Ints:
-        """Numbers the rows of `xyz` from 0. Points of one kind join where, seen from above, they are within a gap."""
-        return _components(self.xyz, self.starts, gap.astype(np.float32), kind.astype(np.int32))
+    def components(self, gap: Floats, depth: Floats, kind: Ints) -> Ints:
+        """Two numberings (2, N) of the rows of `xyz`, which join where, seen from above, they are within a gap.
+
+        Along the line of sight from the origin, where a glancing surface's points lie far apart, `depth` replaces it.
+        In the first, only points of one kind join. In the second, all do.
+        """
+        return _components(
+            self.xyz, self.starts, gap.astype(np.float32), depth.astype(np.float32), kind.astype(np.int32)
+        )
 
 
 @njit(cache=True, nogil=True)
@@ -129,38 +135,47 @@ def _spread(xyz: Floats, starts: Ints, points: Floats, radius: Floats) -> Floats
 
 
 @njit(cache=True, nogil=True, forceinline=True)
-def _root(parent: Ints, i: int) -> int:
-    while parent[i] != i:
-        parent[i] = parent[parent[i]]
-        i = parent[i]
-    return i
+def _join(parent: Ints, i: int, j: int) -> None:
+    """Both trees come to hang from the earlier of their roots."""
+    while parent[i] != parent[j]:
+        if parent[i] < parent[j]:
+            i, j = j, i
+        above, parent[i] = np.int64(parent[i]), parent[j]
+        i = above
 
 
 @njit(cache=True, nogil=True)
-def _components(xyz: Floats, starts: Ints, gap: Floats, kind: Ints) -> Ints:
-    parent = np.empty(len(xyz), np.int32)
+def _components(xyz: Floats, starts: Ints, gap: Floats, depth: Floats, kind: Ints) -> Ints:
+    parents = np.empty((2, len(xyz)), np.int32)
+    alike, joined = parents[0], parents[1]
+    pillars, first = np.empty(len(xyz), np.int32), np.zeros(len(xyz) + 1, np.int32)
     for i in range(len(xyz)):
-        parent[i] = i
+        alike[i] = joined[i] = i
         x, y, reach = xyz[i, 0], xyz[i, 1], gap[i]
-        # A point right above an earlier one, as most on a wall are, joins it and needs no search of its own.
-        for j in range(i - 1, np.int64(starts[_index(_cell(y), _cell(x))]) - 1, -1):
-            if parent[j] != j and kind[j] == kind[i] and max(abs(xyz[j, 0] - x), abs(xyz[j, 1] - y)) < reach / 6:
-                parent[i] = parent[j]
+        # Most points of a wall are right above another. Only one of each such pillar searches, or can be found.
+        for k in range(first[starts[_index(_cell(y), _cell(x))]], first[i]):
+            j = np.int64(pillars[k])
+            if kind[j] == kind[i] and max(abs(xyz[j, 0] - x), abs(xyz[j, 1] - y)) < reach / 5:
+                alike[i] = joined[i] = j
                 break
-        if parent[i] != i:
+        pillars[first[i]], first[i + 1] = i, first[i] + (alike[i] == i)
+        if alike[i] != i:
             continue
-        mine = i
-        left, right = _cell(x - reach), _cell(x + reach) + 1
-        for row in range(_cell(y - reach), _cell(y + reach) + 1):
-            for j in range(starts[_index(row, left)], min(starts[_index(row, right)], i)):
+        distance = (x * x + y * y) ** 0.5 + 1e-6
+        ux, uy, stretch = x / distance, y / distance, max(depth[i] ** 2 - reach**2, 0.0)
+        wide, high = (reach**2 + stretch * ux * ux) ** 0.5, (reach**2 + stretch * uy * uy) ** 0.5
+        shrink = stretch / (stretch + reach**2)
+        for row in range(_cell(y - high), _cell(y + high) + 1):
+            begin, end = starts[_index(row, _cell(x - wide))], starts[_index(row, _cell(x + wide) + 1)]
+            for k in range(first[min(np.int64(begin), i)], first[min(np.int64(end), i)]):
+                j = np.int64(pillars[k])
                 dx, dy = xyz[j, 0] - x, xyz[j, 1] - y
-                if parent[j] != mine and dx * dx + dy * dy < reach * reach and kind[j] == kind[i]:
-                    other = _root(parent, j)
-                    parent[max(mine, other)] = min(mine, other)
-                    mine = min(mine, other)
-    count = 0
-    number = np.empty(len(xyz), np.int32)
-    for i in range(len(xyz)):  # a parent comes before its child
-        number[i] = count if parent[i] == i else number[parent[i]]
-        count += parent[i] == i
-    return number
+                if dx * dx + dy * dy - shrink * (dx * ux + dy * uy) ** 2 < reach * reach:
+                    _join(joined, i, j)
+                    if kind[j] == kind[i]:
+                        _join(alike, i, j)
+    for parent in parents:
+        count = 0
+        for i in range(len(xyz)):  # a parent comes before its child, and so has its number already
+            parent[i], count = (count, count + 1) if parent[i] == i else (np.int64(parent[parent[i]]), count)
+    return parents

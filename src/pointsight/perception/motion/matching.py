@@ -101,6 +101,14 @@ class Matcher:
                 break
         return result
 
+    def facing(self, segment: Ints, motion: Floats) -> Floats:
+        """The share of each segment's surface that faces along its motion: about 0 for a wall that slides."""
+        patches = self.now.patches
+        sums = np.cumsum(patches.stiffness[:, :2, :2].reshape(-1, 4), 0)
+        xx, xy, _, yy = np.diff(np.vstack([np.zeros(4), sums])[patches.offsets], axis=0)[segment].T
+        x, y = motion[:, 0], motion[:, 1]
+        return (xx * x * x + 2 * xy * x * y + yy * y * y) / ((xx + yy) * (x * x + y * y) + 1e-12)
+
     def _pair(self, segment: Ints, shift: Floats) -> Trials:
         """Pairs each segment with the older one on which a shift (2,) lays most of it. Drops those that meet none."""
         motion = sliding(shift)
@@ -127,7 +135,8 @@ class Matcher:
         rows, count = rows[restless[self.now.of_point[rows]]], self.now.sampled[restless]
         taken = new.compress(settled.take(self.now.of_point), 0)  # what is still there did not go anywhere else
         shifts, shares = vote(old, new[rows], np.append(0, np.cumsum(count)), reach, PEAKS, taken)
-        which, peak = np.nonzero(shares > np.maximum(0.35, 0.7 * shares[:, :1]))
+        shares *= np.linalg.norm(shifts, axis=2) < reach
+        which, peak = np.nonzero(shares > np.maximum(0.35, 0.7 * shares.max(1, keepdims=True)))
         return np.flatnonzero(restless)[which], shifts[which, peak]
 
 

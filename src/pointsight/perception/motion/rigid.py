@@ -23,14 +23,14 @@ from pointsight.perception.motion.sweep import distance
 SURE = 4.0  # evidence that makes a segment a mover
 SUSPECT = 1.5  # evidence that is carried to the next frame
 MOVABLE_BIAS, ROOTED_BIAS, MEMORY_BIAS = 1.5, -3.5, 2.0
-UNWITNESSED = 3.0  # the most for a long way that no beam confirms: shadows and grazing rings slide along walls too
+UNWITNESSED = 3.0  # the most for a motion that no beam confirms
 LONG_WAY = 0.25  # metres
 NOISE_COST = 0.02  # added to costs before they are compared
-
 CRAWL = 0.25  # m/s: what is slower is still
 ACCELERATION = 4.0  # m/s², as a standard deviation
 UNKNOWN_SPEED = 15.0  # m/s, likewise
 CORRELATION = 8.0  # neighbouring points share their errors, and each pair is met twice
+PARTING = 3.0  # m/s at which the members of a group can leave each other
 PIECE_GAP = 1.5  # metres between a mover and a piece of it
 
 
@@ -58,7 +58,7 @@ class Movers:
     @cached_property
     def of_voxel(self) -> Ints:
         """(V,) the mover to which each of the scene's voxels belongs, or -1."""
-        return self.segments.of_voxel(self.moving)
+        return self.segments.of_voxel(self.moving, self.segments.radius[self.leader] > 0.6)
 
     def velocity_at(self, segment: Ints, xyz: Floats) -> Floats:
         """Of points (N, 3), each on a segment."""
@@ -79,7 +79,7 @@ def find_movers(now: Segments, last: Movers | None, step: Step) -> Movers:
         last = Movers.unknown(Segments.of(step.before, last.segments.boxes if last else Boxes.upright()))
     matcher, seconds = Matcher(now, last.segments, step.before_from_now), step.seconds
     memory = _remember(matcher, last, seconds)
-    bias = MOVABLE_BIAS * now.movable + ROOTED_BIAS * now.rooted
+    bias = MOVABLE_BIAS * now.movable + ROOTED_BIAS * np.maximum(2 * now.rooted - 1, 0)
 
     trials = matcher.propose(memory.trust > 0, -memory.velocity * seconds, seconds)
     needed = SURE - 1 - bias - MEMORY_BIAS * memory.trust
@@ -93,9 +93,13 @@ def find_movers(now: Segments, last: Movers | None, step: Step) -> Movers:
     speed = distance(velocity)
     surprise = distance(velocity - memory.velocity[segment]) / (0.4 + ACCELERATION * seconds + 0.1 * speed)
     support = np.exp(-0.5 * surprise**2) * memory.trust[segment]
-    evidence = (_evidence(matcher, trials, outcome) + bias[segment] + MEMORY_BIAS * support) * (speed > CRAWL)
-    haste = 0.025 * speed / np.maximum(now.radius[segment], 0.25)  # one pedestrian fits another, farther off
-    best = least(segment, (outcome.cost + NOISE_COST) * (1 + haste) * (1 - 0.4 * support))
+    fit, limit = _evidence(matcher, trials, outcome)
+    limit += MEMORY_BIAS * support * (memory.trust[segment] == 1)  # an illusion that repeats is no truer
+    evidence = (np.minimum(fit + MEMORY_BIAS * support, limit) + bias[segment]) * (speed > CRAWL)
+    haste = 0.012 * speed / np.maximum(now.radius[segment], 0.35) ** 2  # one pedestrian fits another, farther off
+    best = least(segment, (outcome.cost + outcome.free + NOISE_COST) * (1 + haste) * (1 - 0.4 * support))
+
+    best = best[~_outbid(trials.partner[best], outcome.cost[best], velocity[best])]
 
     movers, segment = Movers.unknown(now), segment[best]
     information = outcome.information[best, :2, :2] * seconds**2 / CORRELATION + np.eye(2) / UNKNOWN_SPEED**2
@@ -128,14 +132,25 @@ def _standing_still(matcher: Matcher, trials: Trials) -> tuple[Floats, Floats]:
     return 0.9 * cost, np.sqrt(points - 2)  # two free numbers gain a tenth by chance, and can fit any two points
 
 
-def _evidence(matcher: Matcher, trials: Trials, outcome: Outcome) -> Floats:
-    still, weight = _standing_still(matcher, trials)
-    fit = np.log(still / (outcome.cost + NOISE_COST)) * weight
+def _evidence(matcher: Matcher, trials: Trials, outcome: Outcome) -> tuple[Floats, Floats]:
+    """What the fit says, and the most that it may say: shadows and rows of shots slide along walls too."""
+    (segment, partner, _), (still, weight) = trials, _standing_still(matcher, trials)
     # A witness is a point that the other sweep's beams went through, unless it moved. Edges give a few false ones.
-    free = matcher.still.free[trials.segment] + matcher.partners_still.free[trials.partner]
-    witnesses = (free - 2 * outcome.free - 0.015) * weight**2
-    short_way = 10 * np.clip(2 - distance(outcome.motion) / LONG_WAY, 0, 1)
-    return np.minimum(fit, UNWITNESSED + np.maximum(witnesses, 0) + short_way) + 0.3 * np.clip(witnesses, 0, 4)
+    free = matcher.still.free[segment] + matcher.partners_still.free[partner]
+    witnesses = np.maximum(free - 2 * outcome.free - 0.015, 0) * weight**2
+    # A short way leaves no room for witnesses. It is believed of a surface that faces that way.
+    way = distance(outcome.motion)
+    facing = np.clip(matcher.facing(segment, outcome.motion) / 0.08 - 1, 0, 1) * (matcher.now.radius[segment] > 0.06)
+    in_step = distance(outcome.motion[:, :2] - matcher.now_from_before[:2, 3]) < 0.05 * (1 + way)
+    limit = UNWITNESSED - 2 * in_step + 1.3 * witnesses + 10 * facing * np.clip(2 - way / LONG_WAY, 0, 1)
+    return np.log(still / (outcome.cost + NOISE_COST)) * weight + 0.3 * np.minimum(witnesses, 4), limit
+
+
+def _outbid(partner: Ints, cost: Floats, velocity: Floats) -> Mask:
+    """Those whose partner fits something else better, which went another way. It cannot have become both."""
+    winners = least(partner, cost)
+    winner = winners[np.searchsorted(partner[winners], partner)]
+    return (distance(velocity - velocity[winner]) > PARTING) & (distance(velocity) > PARTING)
 
 
 def _steady(movers: Movers, memory: Memory, which: Ints) -> None:
@@ -152,13 +167,17 @@ def _gather_pieces(movers: Movers, matcher: Matcher, seconds: float) -> None:
     leads = movers.moving & (boxed | (now.count >= 32))
     rows = np.flatnonzero(leads[now.of_point])
     leader = now.near(now.sweep.bodies.xyz[rows], now.of_point[rows], PIECE_GAP, 0.3)
-    piece = np.flatnonzero((leader >= 0) & ~leads & ~boxed & (now.count < now.count[leader]))
+    piece = np.flatnonzero((leader >= 0) & ~leads & (now.count < 2 * now.count[leader]))
     if not len(piece):
         return
     velocity = movers.velocity_at(leader[piece], now.centre[piece])
     led, alone = (matcher.back(piece, sliding(-seconds * guess)).cost for guess in (velocity, movers.velocity[piece]))
     joins = led < np.where(movers.moving[piece], 1.5 * alone + 0.05, 0.8 * matcher.still.cost[piece])
+    # A ring on a roof fits any motion. It hangs in the air, in the mover's lane.
+    offset = now.centre[piece] - now.centre[leader[piece]]
+    in_lane = np.abs(offset[:, 0] * velocity[:, 1] - offset[:, 1] * velocity[:, 0]) < distance(velocity)
+    joins |= in_lane & ~now.grounded[piece] & (now.rooted[piece] < 0.5) & ~boxed[piece]
     piece = piece[joins]
-    movers.velocity[piece], movers.leader[piece] = velocity[joins], leader[piece]
+    movers.velocity[piece], movers.leader[piece] = velocity[joins], np.where(boxed[piece], piece, leader[piece])
     for values in (movers.turn, movers.covariance, movers.evidence):
         values[piece] = values[leader[piece]]

@@ -14,8 +14,9 @@ from pointsight.geometry.pose import Pose
 from pointsight.ops.deskew import deskew
 from pointsight.ops.overlap import points_in_boxes
 from pointsight.perception.frame import Frame, Scene
+from pointsight.perception.motion.eye import find_eye
 from pointsight.perception.motion.flow import LearnedPointFlow, rigid_flow
-from pointsight.perception.motion.odometry import Odometer
+from pointsight.perception.motion.odometry import Odometer, Step
 from pointsight.perception.motion.rigid import Movers, find_movers
 from pointsight.perception.motion.segments import FLOOR, Segments
 from pointsight.perception.motion.sweep import Sweep
@@ -80,14 +81,7 @@ class Motion:
 
         sweep, step, movers, flow = None, None, None, None
         if settings.odometry or settings.tracks or settings.flow != "none":
-            sweep = Sweep.of(scene, twist)
-            step = (
-                self._odometer.advance(sweep, before, seconds, frame.odom_from_sensor) if before and seconds else None
-            )
-            if step:
-                sweep = step.now
-            else:
-                self._odometer.restart(frame.odom_from_sensor)
+            sweep, step = self._locate(frame, scene, before if seconds else None, seconds or 0, twist)
 
         if sweep and (settings.tracks or settings.flow == "rigid"):
             segments = Segments.of(sweep, scene.boxes[scene.boxes.score >= min(FAINT, settings.min_score)])
@@ -105,6 +99,17 @@ class Motion:
         tracks = self._tracker.tracks if settings.tracks else None
         odometry = self._odometer.odometry if settings.odometry else None
         return Movement(boxes, _instances(scene, boxes), flow, tracks, odometry)
+
+    def _locate(
+        self, frame: Frame, scene: Scene, before: Sweep | None, seconds: float, twist: Floats
+    ) -> tuple[Sweep, Step | None]:
+        if before and self._odometer.twist is None and (eye := find_eye(before.scene)).any():
+            before = replace(before, eye=eye)
+        sweep = Sweep.of(scene, twist, before.eye if before else np.zeros(3))
+        if before and (step := self._odometer.advance(sweep, before, seconds, frame.odom_from_sensor)):
+            return step.now, step
+        self._odometer.restart(frame.odom_from_sensor)
+        return sweep, None
 
     def _twist(self, frame: Frame) -> Floats:
         twist = self._odometer.twist if self._sweep and self.since_last(frame) else None

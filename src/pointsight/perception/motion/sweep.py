@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pointsight.geometry.arrays import Floats, Ints
-from pointsight.geometry.pose import Pose
+from pointsight.geometry.pose import Pose, transform
 from pointsight.geometry.twist import adjoint, travel
 from pointsight.ops.columns import Columns
 from pointsight.ops.deskew import MAX_TIME, deskew
@@ -20,6 +20,7 @@ REACH = 100.0  # metres along x and y; motion is not measured beyond
 MAX_VOXELS = 120_000  # more are thinned, which bounds the time that any cloud takes
 CEILING = 12.0  # metres: what is higher is not used, which bounds the voxels in a column
 BODY = (0.25, 2.5)  # metres above the ground: the part of a thing by which it is found and matched
+PILLAR = 0.1  # metres: points that spread less, seen from above, may be a single column of shots
 LANDMARKS = (1400, 400)  # standing and ground points
 NOISE = 0.02  # metres, along a surface's normal
 MAX_SPEED = 45.0  # m/s, of the sensor or of anything else
@@ -37,14 +38,14 @@ class Sweep:
     rows: Ints  # (M,) the voxels that are used
     xyz: Floats  # (M, 3)
     height: Floats  # (M,)
-    eye: Floats  # (3,) where the beams start
+    eye: Floats  # (3,) where the beams start, in the sensor's frame
     twist: Floats  # (6,) the sensor's motion that has been taken out of `xyz`
     middle: float  # the mean time of its points, in seconds after the stamp
     time: Floats | None  # (M,) seconds after that
     scene_twist: Floats  # (6,) the motion that was taken out of the scene, and so out of its boxes
 
     @classmethod
-    def of(cls, scene: Scene, twist: Floats) -> Sweep:
+    def of(cls, scene: Scene, twist: Floats, eye: Floats) -> Sweep:
         x, y, _ = np.abs(scene.centroids.T)
         rows = np.flatnonzero((x < REACH) & (y < REACH) & (scene.voxel_height > -1) & (scene.voxel_height < CEILING))
         rows = thin(rows, MAX_VOXELS)
@@ -56,7 +57,6 @@ class Sweep:
             middle = float(time.mean())
             time -= middle
         xyz, height = scene.centroids.take(rows, 0), scene.voxel_height[rows]
-        eye = scene.level_from_sensor[:3, 3].copy()
         return cls(scene, rows, xyz, height, eye, twist, middle, time, twist)
 
     def deskewed(self, twist: Floats) -> Sweep:
@@ -98,7 +98,7 @@ class Sweep:
 
     @cached_property
     def depths(self) -> Depths:
-        return Depths.of(self.xyz, self.eye)
+        return Depths.of(self.xyz, transform(self.level_from_sensor, self.eye))
 
     @cached_property
     def landmarks(self) -> Patches:
@@ -111,13 +111,34 @@ class Sweep:
         standing, ground = thin(order[~low], LANDMARKS[0]), thin(order[low], LANDMARKS[1])
         rows = np.concatenate([standing, ground])
         xyz = self.xyz.take(rows, 0)
-        spread = self.columns.spread(xyz, np.minimum(0.4 + 0.008 * distance(xyz), 0.8))
+        spread = surfaces(self.columns, xyz, np.minimum(0.4 + 0.008 * distance(xyz), 0.8))
         # A lone ring shows no surface, and would hold the sensor where it was. Walls are upright, and ground is level.
+        # So would one column of shots on a glancing wall, which holds only across the line of sight.
+        glancing = (breadth(spread) < PILLAR) * (1 - self.chance(("pole", "vegetation"), rows))
+        sight = xyz[:, :2] * (0.02 * np.sqrt(np.maximum(glancing, 0)))[:, None]
+        spread[:, :2, :2] += sight[:, :, None] * sight[:, None]
         spread[: len(standing), 2, 2] += 0.1**2
         spread[len(standing) :] += np.diag([1.0, 1.0, 0.0])
         weight = 1 - 0.9 * self.chance(MOVABLE, rows).astype(np.float64)
         offsets = np.array([0, len(standing), len(rows)])
         return Patches(xyz, stiffness(spread, NOISE), weight, np.full(len(rows), np.inf), offsets)
+
+
+def surfaces(columns: Columns, xyz: Floats, radius: Floats) -> Floats:
+    """The spread (N, 3, 3) around each point. On a glancing wall it takes a wider look to see more than a pillar."""
+    spread, wider = columns.spread(xyz, radius), radial_gap(distance(xyz))
+    again = np.flatnonzero((breadth(spread) < PILLAR) & (wider > 1.5 * radius))
+    spread[again] = columns.spread(xyz[again], wider[again])
+    return spread
+
+
+def breadth(spread: Floats) -> Floats:
+    return np.sqrt(spread[:, 0, 0] + spread[:, 1, 1])
+
+
+def radial_gap(reach: Floats) -> Floats:
+    """How far apart, in metres, a glancing surface's points may be at this range."""
+    return np.minimum(0.2 + 0.055 * reach, 1.6)
 
 
 def thin(rows: Ints, count: int) -> Ints:

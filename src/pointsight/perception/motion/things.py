@@ -56,14 +56,14 @@ def _standing(segments: Segments) -> Floats:
     """(S,) the chance that each segment is a loose object on a road or a sidewalk, or 0."""
     sweep, order = segments.sweep, segments.sweep.bodies.order
     loose = segments.mean(sweep.chance((*MOVABLE, "other"), order))
-    grounded = segments.mean(sweep.height[order] < 0.8) > 0
-    which = np.flatnonzero(segments.mobile & grounded & (loose > 0.5) & (distance(segments.centre) < MAX_DISTANCE))
+    near = distance(segments.centre) < MAX_DISTANCE
+    which = np.flatnonzero(segments.mobile & segments.grounded & near & (loose > 0.5))
     feet = segments.centre[which]
     feet[:, 2] -= segments.mean(sweep.height[order])[which]
     ring = feet[:, None] + AROUND * (1.7 * segments.radius[which, None, None] + 0.5)
-    near = sweep.columns.nearest(ring.reshape(-1, 3), 1.0)
-    rows = sweep.columns.order[near]
-    ground = (near >= 0) & (sweep.height[rows] < BODY[0])
+    found = sweep.columns.nearest(ring.reshape(-1, 3), 1.0)
+    rows = sweep.columns.order[found]
+    ground = (found >= 0) & (sweep.height[rows] < BODY[0])
     paved = (sweep.chance(PAVED, rows) * ground).reshape(-1, len(AROUND)).sum(1)
     paved /= np.maximum(ground.reshape(-1, len(AROUND)).sum(1), 1)
     chance = np.zeros(len(segments))
