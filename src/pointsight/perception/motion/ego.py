@@ -19,8 +19,8 @@ GUESS = np.repeat([0.3, 0.03], 3)  # how wrong a guessed pose may be, in metres 
 CORRELATION = 4.0  # neighbouring points share their errors, so about this many count as one
 ROUGHNESS = 0.01  # the share of a wall's hold across itself that noisy normals give it along itself
 
-KEY_STEP = 2.0  # metres between key sweeps
-MAX_KEYS, MAP_POINTS = 8, 40_000  # the map holds as many sweeps as these allow, and at least one
+KEY_STEP = 6.0  # metres between key sweeps
+MAX_KEYS, MAP_POINTS = 8, 60_000  # the map holds as many sweeps as these allow, and at least one
 
 TURNS = np.radians(np.arange(-20, 20.1, 1.0))  # tried when nothing is known of the motion
 VOTERS, VOTER_RANGE = 300, 40.0  # points, and metres

@@ -20,7 +20,6 @@ WANDER = np.repeat([0.01, 0.0007], 3)  # over a metre, from what no fit shows, s
 
 LOST = 0.3  # an overlap under which two sweeps show different places
 FOUND = 0.42  # the same after a search, which finds some overlap between any two streets
-SURE = 0.6  # and one over which they may correct TF
 SPARSE = 200  # standing landmarks: with fewer, a low overlap proves nothing
 BEND = 0.05  # metres: a sweep that is bent by more is deskewed again
 
@@ -98,7 +97,8 @@ class Odometer:
             step, slip, twist = travel(told, seconds), (twist - told) * seconds, told
             error = np.diag(np.minimum(error.diagonal(), TF_ERROR**2) + slip**2)
             # Flow needs centimetres, which wheels seldom give, so for flow the sweeps may correct TF by a little.
-            if found.overlap < SURE or (np.abs(slip) > 6 * TF_ERROR).any():
+            vague = found.overlap < LOST or (found.covariance.diagonal()[:2] > TF_ERROR[:2] ** 2).any()
+            if vague or (np.abs(slip) > 6 * TF_ERROR).any():
                 found = found._replace(map_from_level=guess, overlap=0.0)
 
         before_from_now = np.linalg.solve(self._map_from_last, found.map_from_level)

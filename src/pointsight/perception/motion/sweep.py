@@ -21,7 +21,7 @@ MAX_VOXELS = 120_000  # more are thinned, which bounds the time that any cloud t
 CEILING = 12.0  # metres: what is higher is not used, which bounds the voxels in a column
 BODY = (0.25, 2.5)  # metres above the ground: the part of a thing by which it is found and matched
 PILLAR = 0.1  # metres: points that spread less, seen from above, may be a single column of shots
-LANDMARKS = (1400, 400)  # standing and ground points
+LANDMARKS = (1200, 600)  # standing and ground points
 NOISE = 0.02  # metres, along a surface's normal
 MAX_SPEED = 45.0  # m/s, of the sensor or of anything else
 
@@ -117,7 +117,7 @@ class Sweep:
         glancing = (breadth(spread) < PILLAR) * (1 - self.chance(("pole", "vegetation"), rows))
         sight = xyz[:, :2] * (0.02 * np.sqrt(np.maximum(glancing, 0)))[:, None]
         spread[:, :2, :2] += sight[:, :, None] * sight[:, None]
-        spread[: len(standing), 2, 2] += 0.1**2
+        spread[: len(standing), 2, 2] += 0.2**2
         spread[len(standing) :] += np.diag([1.0, 1.0, 0.0])
         weight = 1 - 0.9 * self.chance(MOVABLE, rows).astype(np.float64)
         offsets = np.array([0, len(standing), len(rows)])
