@@ -69,8 +69,8 @@ class Probe:
     def close(self):
         for process in self.logs:
             if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+                os.killpg(process.pid, signal.SIGTERM)
+                process.wait(30)
         self.executor.shutdown()
         self.node.destroy_node()
 

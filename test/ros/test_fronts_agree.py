@@ -40,8 +40,11 @@ def hear_what_run_writes(recorder, start, bag, output, *options):
     recorder.until(lambda: not recorder.node.count_publishers("/perception/detections"))
     recorder.heard.clear()
     process = start()
-    recorder.until(lambda: all(len(recorder.heard[topic]) >= len(written[topic]) for topic in TOPICS), 300)
-    status, log = recorder.interrupt(process)
+    try:
+        recorder.until(lambda: len(recorder.heard["/perception/markers"]) == len(written["/perception/markers"]), 120)
+        recorder.until(lambda: all(len(recorder.heard[topic]) >= len(written[topic]) for topic in TOPICS), 10)
+    finally:
+        status, log = recorder.interrupt(process)
     assert status == 0 and "Traceback" not in log, log
     for topic in TOPICS:
         same = [bytes(serialize(live)) == cdr for live, cdr in zip(recorder.heard[topic], written[topic], strict=True)]

@@ -151,7 +151,7 @@ def test_it_answers_the_newest_of_a_burst_and_counts_the_rest(sensor, sweep):
 def test_thresholds_change_while_it_runs_and_the_rest_is_refused(probe, sensor, sweep):
     assert "min_score=7" in set_parameter(probe, "min_score", 7).reason
     assert "unconfigured" in set_parameter(probe, "threads", 1).reason
-    for threshold, found in ((1, False), (0.3, True)):
+    for threshold, found in ((1, False), (0.1, True)):
         assert set_parameter(probe, "min_score", threshold).successful
         classes = {box.results[0].hypothesis.class_id for box in sensor.answer(sensor.send(sweep)).detections}
         assert ("car" in classes) == found

@@ -2,13 +2,18 @@
 
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
+from pointsight.cli.bench import bench
 from pointsight.cli.console import errors
+from pointsight.cli.convert import convert
+from pointsight.cli.eval import evaluate
+from pointsight.cli.info import info
+from pointsight.cli.play import play
+from pointsight.cli.run import run
 from pointsight.cli.simulate import simulate
+from pointsight.cli.train import train
 from pointsight.errors import PointsightError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -19,9 +24,11 @@ def pointsight() -> None:
     """Lidar in; 3D boxes, point labels, scene flow and tracks out."""
 
 
-for name in ("run", "play", "info", "convert", "eval", "train", "bench"):
-    if find_spec(f"pointsight.cli.{name}"):
-        app.command(name)(getattr(import_module(f"pointsight.cli.{name}"), name.replace("eval", "evaluate")))
+for command in (run, play, info, convert):
+    app.command()(command)
+app.command("eval")(evaluate)
+app.command()(train)
+app.command()(bench)
 app.add_typer(simulate, name="simulate")
 
 

@@ -1,11 +1,27 @@
-"""Message classes and QoS. Messages cross to and from rclpy as CDR bytes, so one codec serves bags and topics."""
+"""What the node and the player share. Messages cross rclpy as CDR bytes, so one codec serves bags and topics."""
 
+import os
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
+import rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+
+from pointsight.share import config_folder
 
 TF_QUEUE = 100
+
+
+def init_ros(arguments: list[str] | None = None) -> None:
+    """Starts rclpy, with room for clouds unless the user has set Fast DDS up. Signals are left to Python."""
+    old, new = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+    chosen = any(map(os.environ.get, (old, new, "FASTDDS_BUILTIN_TRANSPORTS")))
+    if not chosen and not any(Path().glob("DEFAULT_FAST*_PROFILES.xml")):
+        variable = old if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy") else new
+        os.environ[variable] = str(config_folder() / "large_clouds.xml")
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
 
 
 def message_class(type_name: str) -> Any:

@@ -11,11 +11,10 @@ import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
-from rclpy.signals import SignalHandlerOptions
 
 from pointsight.errors import PointsightError
 from pointsight.io.messages.types import LABEL_INFO, TF, serialize
-from pointsight.ros.interfaces import TF_QUEUE, message_class, reliable
+from pointsight.ros.interfaces import TF_QUEUE, init_ros, message_class, reliable
 from pointsight.ros.parameters import Parameters
 from pointsight.ros.source import CloudSource
 from pointsight.ros.worker import Worker
@@ -161,7 +160,7 @@ class PerceptionNode(LifecycleNode):
 
 def main() -> None:
     """The pipeline has the main thread, so that Ctrl-C can cut a warm-up short."""
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    init_ros()
     try:
         node = PerceptionNode()
     except PointsightError as error:

@@ -8,13 +8,12 @@ from typing import Any
 import rclpy
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 
 from pointsight.errors import PointsightError
 from pointsight.io.messages.types import TF, build, header, serialize, stamp_of
 from pointsight.io.recording import Message, Recording
 from pointsight.io.topics import choose_points, is_output
-from pointsight.ros.interfaces import TF_QUEUE, message_class, reliable
+from pointsight.ros.interfaces import TF_QUEUE, init_ros, message_class, reliable
 from pointsight.runtime.health import DIAGNOSTICS, frame_answered
 from pointsight.runtime.outputs import OUTPUTS
 from pointsight.runtime.settings import NODE_NAME, Settings
@@ -42,10 +41,9 @@ class Player:
         self._awaited: int | None = None  # the stamp of the cloud that the node is working on
         self._deadline = 0.0
 
-        self._context = rclpy.Context()
-        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        self._node = rclpy.create_node("pointsight_player", context=self._context)
-        self._executor = SingleThreadedExecutor(context=self._context)
+        init_ros([])
+        self._node = rclpy.create_node("pointsight_player")
+        self._executor = SingleThreadedExecutor()
         self._executor.add_node(self._node)
         if timeout is not None:
             self._node.create_subscription(message_class(DIAGNOSTICS), "/diagnostics", self._on_report, reliable(50))
@@ -70,7 +68,7 @@ class Player:
     def __exit__(self, *_: object) -> None:
         self._executor.shutdown()
         self._node.destroy_node()
-        self._context.shutdown()
+        rclpy.shutdown()
 
     def wait_for_node(self, seconds: float) -> None:
         """Until a node of ours subscribes to what is played. One that is there, but warming up, is given longer."""
