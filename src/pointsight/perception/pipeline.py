@@ -14,6 +14,7 @@ from pointsight.ops.threads import use_threads
 from pointsight.perception.frame import Frame, Result
 from pointsight.perception.level import Leveller
 from pointsight.perception.motion import Motion
+from pointsight.perception.motion.recent import RecentScans, own_part
 from pointsight.perception.obstacles import obstacles
 from pointsight.perception.points import UsablePoints
 from pointsight.perception.recognise import recognise
@@ -29,31 +30,34 @@ class Pipeline:
         self.device = str(pick_device(settings.device))
         self.network = (network or load_weights(settings.weights, VotingNetwork)).to(self.device)
         self.label_names = self.network.settings.labels
-        self._leveller, self._motion = Leveller(), Motion(self.device)
+        self._leveller, self._motion, self._recent = Leveller(), Motion(self.device), RecentScans()
         keep_freed_memory()
 
     def __call__(self, frame: Frame) -> Result:
         settings, clock = self.settings, _Stopwatch()
         use_threads(settings.threads)
-        if self._motion.since_last(frame) is None:
+        seconds = self._motion.since_last(frame)
+        if seconds is None:
             self.reset()
 
         cloud = self._motion.deskew(frame)
         usable = UsablePoints(cloud, frame.body, settings.min_range, settings.max_range)
-        level_from_sensor = self._leveller(usable.cloud.xyz, frame.up)
-        sensor_from_level = invert(level_from_sensor)
+        seen = self._recent.extend(usable.cloud, seconds)
+        level_from_sensor = self._leveller(seen.xyz, frame.up)
         clock.lap("level")
 
-        scene = recognise(self.network, usable.cloud, level_from_sensor, settings.engine)
+        scene = recognise(self.network, seen, level_from_sensor, settings.engine)
         clock.lap("network")
-
-        moved = self._motion.update(frame, scene, settings).transformed(sensor_from_level)
-        clock.lap("motion")
 
         marks = None
         if settings.obstacles:
-            marks = usable.cloud.xyz.take(obstacles(scene.xyz, scene.height, settings.robot_height), 0)
+            marks = seen.xyz.take(obstacles(scene.xyz, scene.height, settings.robot_height), 0)
             clock.lap("obstacles")
+
+        scene = own_part(scene, usable.cloud)
+        moved = self._motion.update(frame, scene, settings).transformed(invert(level_from_sensor))
+        self._recent.remember(usable.cloud, moved.flow, moved.odometry)
+        clock.lap("motion")
 
         labels = usable.labels(scene, scene.chances, moved.instance)
         flow = moved.flow and Flow(usable.spread(moved.flow.velocity, np.nan), usable.spread(moved.flow.dynamic, False))

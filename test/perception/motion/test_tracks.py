@@ -92,3 +92,10 @@ def test_a_flood_of_boxes_leaves_a_bounded_number_of_tracks(world):
         flooded = replace(scene.scene, boxes=Boxes.upright(rows, "pedestrian", 0.9))
         moved = scene.motion.update(replace(scene.frame, stamp=10**9 + number * 10**7), flooded, scene.settings)
         assert len(moved.boxes) == 400 and len(set(moved.tracks.boxes.instance)) == len(moved.tracks.boxes) <= 512
+
+
+def test_an_obstacle_takes_a_class_at_once_but_not_from_a_faint_box(world):
+    scene = world(("other", (7, 2)))
+    scores = (0.3, 0.3, 0.3, 0.6)
+    found = [scene.look(boxes=Boxes.upright(scene.blocks[0].row(0), "pedestrian", score)).boxes for score in scores]
+    assert [(*boxes.name, *boxes.instance) for boxes in found] == [(OBSTACLE, 1)] * 3 + [("pedestrian", 1)]

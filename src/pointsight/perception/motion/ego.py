@@ -50,14 +50,14 @@ class LocalMap:
         level_from_map = np.linalg.inv(found.map_from_level)
         return LocalMap(sweep, tuple(transform(level_from_map, key) for key in self._keys[: room.sum()]))
 
-    def place(self, sweep: Sweep, guess: Pose) -> Placement:
-        """Refines a guess at `map_from_level`."""
+    def place(self, sweep: Sweep, guess: Pose, patchy: bool) -> Placement:
+        """Refines a guess at `map_from_level`. Patchy sweeps meet a surface in different places, so look farther."""
         points, prior, moved, still = sweep.landmarks, np.diag(GUESS**-2), np.zeros(6), np.zeros((2, 6))
         for stride, radius, tolerance, steps in PASSES:
             some = Patches(*(np.ascontiguousarray(a[::stride]) for a in points[:-1]), -(-points.offsets // stride))
             for _ in range(steps):
                 target = Target(self._columns, self._depths, guess)
-                fit = target.fit(some, np.arange(2), still[:, :3], still, radius, tolerance)
+                fit = target.fit(some, np.arange(2), still[:, :3], still, radius * (2.2 if patchy else 1), tolerance)
                 information = fit.information.sum(0)
                 step = np.linalg.solve(information + prior, fit.pull.sum(0) - prior @ moved)
                 guess, moved = guess @ travel(step, 1), moved + step

@@ -22,6 +22,7 @@ TOLERANCE = 6.0  # a squared residual, in standard deviations
 ALLOWANCES = (3.0, 1.8, 1.3, 1.1, 1.0, 1.0, 1.0, 1.0)  # one for each step: how much better a trial may yet get
 PROBES = 8  # points of a segment that choose its partner
 MIN_VOTERS = 6  # fewer points fit anywhere
+MAX_VOTES = 200  # segments, the largest first
 PEAKS = 3  # of the vote, for each segment
 PRIOR = np.diag(np.array([1.0, 1.0, 1e-3, 1e-4, 1e-4, 0.01]) ** -2)  # things slide, and turn a little
 
@@ -60,7 +61,9 @@ class Matcher:
         still = self._pair(mobile, np.zeros((len(mobile), 2)))
         settled = (fit.cost < 0.1) & (fit.free < 0.02) & ~remembered
         settled[still.segment[self.partners_still.free[still.partner] > 0.02]] = False
-        voted, votes = self._vote(now.mobile & ~settled & (now.count >= MIN_VOTERS), settled, MAX_SPEED * seconds)
+        restless = now.mobile & ~settled & (now.count >= MIN_VOTERS)
+        restless[np.argsort(-now.count * restless, kind="stable")[MAX_VOTES:]] = False
+        voted, votes = self._vote(restless, settled, MAX_SPEED * seconds)
         moved = self._pair(np.concatenate([again, voted]), np.concatenate([shift[again, :2], votes]))
         # What fits, and would gain next to nothing by a step, needs no registration.
         gain = (fit.pull[:, :2] ** 2 / (fit.information[:, [0, 1], [0, 1]] + 1)).sum(1)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from pointsight.geometry.arrays import Floats
 from pointsight.geometry.motion import Odometry
 from pointsight.geometry.pose import Pose, invert
 from pointsight.geometry.twist import adjoint, travel, twist_of
-from pointsight.perception.motion.ego import LocalMap, Placement, search
+from pointsight.perception.motion.ego import LocalMap, search
 from pointsight.perception.motion.sweep import Sweep
 
 # Standard deviations along and about x, y and z.
@@ -21,6 +23,7 @@ WANDER = np.repeat([0.01, 0.0007], 3)  # over a metre, from what no fit shows, s
 LOST = 0.3  # an overlap under which two sweeps show different places
 FOUND = 0.42  # the same after a search, which finds some overlap between any two streets
 SPARSE = 200  # standing landmarks: with fewer, a low overlap proves nothing
+PATCHY = 0.92  # the share of directions that two sweeps have in common, under which the scan does not repeat
 BEND = 0.05  # metres: a sweep that is bent by more is deskewed again
 
 
@@ -44,7 +47,7 @@ class Odometer:
         self._pose = np.eye(4)
         self._given: Pose | None = None  # TF's last pose
         self._map: LocalMap | None = None
-        self._map_from_last, self._cost = np.eye(4), 0.0
+        self._map_from_last, self._cost, self._shared = np.eye(4), 0.0, 1.0
         # Covariances along the sensor's axes: of the map's pose, of the sensor's in the map, and of the twist.
         self._drift, self._error, self._twist_error = np.zeros((6, 6)), np.zeros((6, 6)), np.diag(UNKNOWN_TWIST**2)
 
@@ -62,6 +65,7 @@ class Odometer:
         elif self.twist is not None:
             self._drift = self._drift + np.diag(UNKNOWN_TWIST**2)  # as if a second had gone by
         self.twist, self._map, self._map_from_last, self._given = None, None, np.eye(4), given
+        self._shared = 1.0
         self._error, self._twist_error = np.zeros((6, 6)), np.diag(UNKNOWN_TWIST**2)
 
     def advance(self, now: Sweep, before: Sweep, seconds: float, given: Pose | None) -> Step | None:
@@ -72,11 +76,15 @@ class Odometer:
         expected = next(twist for twist in (told, self.twist, np.zeros(6)) if twist is not None)
         guess = start @ travel(expected, span) @ invert(end)
 
-        local_map = self._map or LocalMap(before)
-        found = local_map.place(now, guess)
+        local_map, shared = self._map or LocalMap(before), now.depths.shared(before.depths)
+        self._shared = min(shared, self._shared + 0.01)  # a pattern that repeats once by chance is still patchy
+        place = partial(LocalMap.place, patchy=self._shared < PATCHY)
+        found = place(local_map, now, guess)
         if told is None:
-            found = self._reconsider(local_map, now, before, seconds, found)
-            needed = (FOUND if self.twist is None else LOST) * now.depths.shared(before.depths) ** 2
+            if self.twist is None or found.cost > 1.5 * self._cost + 0.03:  # the last velocity was no guide
+                others = (place(local_map, now, self._map_from_last @ pose) for pose in search(now, before, seconds))
+                found = min([found, *(other for other in others if other.overlap > LOST)], key=attrgetter("cost"))
+            needed = (FOUND if self.twist is None else LOST) * shared**2
             if found.overlap < needed and now.landmarks.offsets[1] > SPARSE:
                 return None
         twist = twist_of(np.linalg.solve(start, found.map_from_level @ end), span)
@@ -85,7 +93,7 @@ class Odometer:
                 before = before.deskewed(twist)
                 local_map = LocalMap(before)
             now = now.deskewed(twist)
-            found = local_map.place(now, found.map_from_level)
+            found = place(local_map, now, found.map_from_level)
             twist = twist_of(np.linalg.solve(start, found.map_from_level @ end), span)
 
         to_sensor = adjoint(invert(now.level_from_sensor))
@@ -111,12 +119,3 @@ class Odometer:
         if self._map is not local_map:
             self._map_from_last, self._drift, self._error = np.eye(4), self._drift + error, np.zeros((6, 6))
         return Step(now, before, before_from_now, seconds)
-
-    def _reconsider(
-        self, local_map: LocalMap, now: Sweep, before: Sweep, seconds: float, found: Placement
-    ) -> Placement:
-        """Looks farther afield if there was no velocity to go by, or if it gave a poor fit."""
-        if self.twist is not None and found.cost < 1.5 * self._cost + 0.03:
-            return found
-        others = (local_map.place(now, self._map_from_last @ other) for other in search(now, before, seconds))
-        return min([found, *(other for other in others if other.overlap > LOST)], key=lambda other: other.cost)

@@ -90,10 +90,11 @@ class Motion:
         if step and settings.flow == "flownet3d":
             flow = self._learned_flow(step)
 
-        if movers and settings.tracks:
-            boxes = self._tracker.update(find_things(movers), step, settings.min_score)
+        things = movers and find_things(movers, settings.min_score)
+        if things and settings.tracks:
+            boxes = self._tracker.update(things, step, settings.min_score)
         else:
-            boxes = self._tracker.number(find_things(movers).boxes if movers else scene.boxes, settings.min_score)
+            boxes = self._tracker.number(things.boxes if things else scene.boxes, settings.min_score)
 
         self._stamp, self._frame_id, self._sweep, self._movers = frame.stamp, frame.frame_id, sweep, movers
         tracks = self._tracker.tracks if settings.tracks else None

@@ -29,19 +29,20 @@ class Things:
     covariance: Floats  # (N, 2, 2) of that
 
 
-def find_things(movers: Movers) -> Things:
+def find_things(movers: Movers, min_score: float) -> Things:
     segments = movers.segments
-    sure = np.clip(movers.evidence / (2 * SURE), 0, 0.95) * movers.moving
-    detected = np.arange(len(segments.boxes))
-    # A faint box on something that moves is likely to be right.
-    boxes = replace(segments.boxes, score=np.maximum(segments.boxes.score, 0.6 * sure[detected]))
+    moving, standing = np.clip(movers.evidence / (2 * SURE), 0, 0.95) * movers.moving, _standing(segments)
+    # A faint box on something that moves is likely to be right. One on a bin must not hide the bin.
+    boxes = replace(segments.boxes, score=np.maximum(segments.boxes.score, 0.6 * moving[: len(segments.boxes)]))
+    other = segments.mean(segments.sweep.chance(("other",), segments.sweep.bodies.order))[: len(boxes)]
+    detected = np.flatnonzero((boxes.score >= min_score) | (other < 0.5))
+    boxes = boxes[detected]
 
-    score = np.maximum(sure, _standing(segments)) * (movers.leader == np.arange(len(segments)))
+    score = np.maximum(moving, standing) * (movers.leader == np.arange(len(segments)))
     score[detected] = 0
     unknown = np.flatnonzero(score > 0)
-    unknown = unknown[
-        points_in_boxes(segments.centre[unknown].astype(np.float32), boxes.rows, 0.7) < 0
-    ]  # not a box's loose end
+    loose_end = points_in_boxes(segments.centre[unknown].astype(np.float32), boxes.rows, 0.7) >= 0
+    unknown = unknown[~loose_end]
     unknown = np.sort(unknown[np.argsort(distance(segments.centre[unknown]), kind="stable")[:MAX_OBSTACLES]])
     boxes = Boxes.join([boxes, Boxes.upright(_enclose(movers, unknown), OBSTACLE, score[unknown])])
 

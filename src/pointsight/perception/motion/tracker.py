@@ -67,7 +67,7 @@ class Tracker:
         """The boxes to publish, steadied by their tracks. Without a step from the last frame, every track ends."""
         seen, table = _as_tracks(things), _predict(self._table, step) if step else self._table[:0]
         track, thing = _associate(table, seen)
-        table[track] = _merge(table[track], seen[thing])
+        table[track] = _merge(table[track], seen[thing], min_score)
         missed = np.setdiff1d(np.arange(len(table)), track)
         table["score"][missed] *= 0.9
         table["unseen"][track[table["score"][track] >= min_score]] = 0
@@ -143,9 +143,11 @@ def _associate(tracks: Table, seen: Table) -> tuple[Ints, Ints]:
     return rows[matched], columns[matched]
 
 
-def _merge(track: Table, thing: Table) -> Table:
+def _merge(track: Table, thing: Table, min_score: float) -> Table:
     same = track["name"] == thing["name"]
     track["belief"] = MEMORY * track["belief"] + np.where(same, 1, -1) * thing["belief"]
+    recognised = ~same & (track["name"] == OBSTACLE) & (thing["score"] >= min_score)
+    track["belief"][recognised] = -thing["belief"][recognised]
     renamed = track["belief"] < 0
     track["name"][renamed], track["weight"][renamed] = thing["name"][renamed], 0
     track["belief"], same = np.abs(track["belief"]), same | renamed
