@@ -64,10 +64,12 @@ def _rows_at(xyz: Floats) -> Iterator[Row]:
 
 
 def _samplers(xyz: Floats, count: int) -> dict[str, Call]:
+    doubles = xyz.astype(np.float64)
+
     def with_open3d() -> object:
         import open3d
 
-        return open3d.t.geometry.PointCloud(open3d.core.Tensor.from_numpy(xyz)).farthest_point_down_sample(count)
+        return open3d.geometry.PointCloud(open3d.utility.Vector3dVector(doubles)).farthest_point_down_sample(count)
 
     def with_fpsample(height: int) -> object:
         import fpsample
