@@ -31,7 +31,8 @@ def test_it_loops_at_its_rate_with_a_clock(probe, bag):
     assert time.monotonic() - start > 2
     probe.listen("/tf_static", TF, latched=True)
     probe.until(lambda: probe.heard["/tf_static"])
-    assert "Traceback" not in probe.interrupt(player)[1]
+    status, log = probe.interrupt(player)
+    assert status == 0 and "Played" in log, log
     stamps = [stamp_of(cloud) for cloud in probe.heard["/scan"]]
     assert stamps[stamps.index(STAMPS[0]) :][:4] == [*STAMPS, STAMPS[0]]
     assert any(message.clock.sec == 1 and message.clock.nanosec for message in probe.heard["/clock"])

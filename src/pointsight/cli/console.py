@@ -10,4 +10,11 @@ errors = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, std
 def progress() -> Progress:
     description = TextColumn("{task.description}", markup=False)
     columns = description, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    return Progress(*columns, console=errors, transient=True, refresh_per_second=4)
+    return Progress(
+        *columns,
+        console=errors,
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=console.is_terminal,  # above the bar, unless it is going to a file
+        disable=not errors.is_terminal,
+    )

@@ -1,14 +1,18 @@
 """`pointsight play`."""
 
+import signal
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from pointsight.cli.console import console, errors, progress
 from pointsight.cli.options import Config, Overrides, Preset
 from pointsight.errors import PointsightError
+
+if TYPE_CHECKING:
+    from pointsight.ros.player import Player
 
 
 def play(
@@ -35,15 +39,31 @@ def play(
     except ImportError as error:
         raise PointsightError(f"playing needs ROS 2 ({error}): source it, or run `make ros` in a clone") from None
 
+    settings = load_settings(preset, config, overrides or ())
     with (
         open_recording(bag) as recording,
-        Player(
-            recording, load_settings(preset, config, overrides or ()), to=to, timeout=timeout if step else None
-        ) as player,
-        progress() as bar,
+        Player(recording, settings, to=to, timeout=timeout if step else None) as player,
     ):
-        if player.unknown:
-            errors.print(f"warning: no message package is installed for {', '.join(player.unknown)}", style="yellow")
+        for topic in player.skipped:
+            errors.print(
+                f"warning: skipping {topic}: its type is not installed, or its name is not valid", style="yellow"
+            )
+        try:
+            _play(player, rate, loop, wait)
+        except KeyboardInterrupt:  # which is how a loop ends
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # `ros2 launch` repeats the terminal's signal
+        for loss in recording.losses:
+            errors.print(f"warning: {loss}", style="yellow")
+    clouds = player.answered + player.unanswered
+    console.print(
+        f"Played {player.sent} messages" + (f"; {player.answered} of {clouds} clouds answered" if step else "")
+    )
+    if player.unanswered:
+        raise PointsightError(f"no answer came in {timeout:g} s: is a node active, and listening to {player.topic}?")
+
+
+def _play(player: "Player", rate: float, loop: bool, wait: float) -> None:
+    with progress() as bar:
         task = bar.add_task("waiting for the node", total=None)
         player.wait_for_node(wait)
         while True:
@@ -51,12 +71,5 @@ def play(
             for _ in player.play(rate):
                 bar.advance(task)
             if not loop:
-                break
+                return
             time.sleep(0.1)  # or the first cloud would displace the last
-        for loss in recording.losses:
-            errors.print(f"warning: {loss}", style="yellow")
-    console.print(f"Played {player.sent} messages" + (f"; {player.answered} of {player.clouds} clouds answered" * step))
-    if step and player.answered < player.clouds:
-        raise PointsightError(
-            f"no answer in {timeout:g} s to {player.clouds - player.answered} clouds on {player.topic}"
-        )

@@ -84,6 +84,7 @@ class PerceptionNode(LifecycleNode):
 
     def on_activate(self, state: State) -> TransitionCallbackReturn:
         self._source = CloudSource(self, self.parameters.settings.points or "points", self.worker.add_cloud, self._lost)
+        self._reported_at = time.monotonic()
         self.get_logger().info(f"listening to {self._source.topic}, on {self._health.device}")
         return SUCCESS
 

@@ -3,14 +3,17 @@
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import rclpy
 from rclpy.duration import Duration
+from rclpy.exceptions import InvalidTopicNameException
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import NodeNameNonExistentError
 
 from pointsight.errors import PointsightError
-from pointsight.io.messages.types import TF, build, header, serialize, stamp_of
+from pointsight.io.messages.types import POINT_CLOUD, TF, build, header, serialize, stamp_of
 from pointsight.io.recording import Message, Recording
 from pointsight.io.topics import choose_points, is_output
 from pointsight.ros.interfaces import TF_QUEUE, init_ros, message_class, reliable
@@ -19,7 +22,8 @@ from pointsight.runtime.outputs import OUTPUTS
 from pointsight.runtime.settings import NODE_NAME, Settings
 
 CLOCK = "rosgraph_msgs/msg/Clock"
-CLOCK_PERIOD = 0.025  # seconds
+CLOCK_PERIOD = 0.025  # seconds between messages on /clock, while there is nothing else to publish
+CLOCK_STEP = 10_000_000  # nanoseconds at least: every node on simulated time has to take each one
 LONGEST_WARM_UP = 120.0  # seconds
 DISCOVERY = 0.5  # seconds for the other topics to be matched, once the cloud's is
 
@@ -37,9 +41,9 @@ class Player:
             self._points = choose_points(types, settings.points)
             topics = {name: topics[name] for name in topics if name == self._points or not _is_answer(name, types)}
         self.topic = to or self._points
-        self.sent = self.clouds = self.answered = 0
+        self.sent = self.answered = self.unanswered = 0
         self._awaited: int | None = None  # the stamp of the cloud that the node is working on
-        self._deadline = 0.0
+        self._told = 0  # the last time on /clock
 
         init_ros([])
         self._node = rclpy.create_node("pointsight_player")
@@ -49,17 +53,15 @@ class Player:
             self._node.create_subscription(message_class(DIAGNOSTICS), "/diagnostics", self._on_report, reliable(50))
         self._clock = self._node.create_publisher(message_class(CLOCK), "/clock", reliable(1))
         self._publishers: dict[str, Any] = {}
-        self.unknown: list[str] = []
+        self.skipped: list[str] = []
         for name, topic in topics.items():
             latched = topic.latched or name == "/tf_static"
             qos = reliable(TF_QUEUE if topic.type == TF else 10, latched=latched)
+            renamed = self.topic if name == self._points else name
             try:
-                kind = message_class(topic.type)
-                self._publishers[name] = self._node.create_publisher(
-                    kind, self.topic if name == self._points else name, qos
-                )
-            except (ImportError, AttributeError):
-                self.unknown.append(f"{name} ({topic.type})")
+                self._publishers[name] = self._node.create_publisher(message_class(topic.type), renamed, qos)
+            except (ImportError, AttributeError, InvalidTopicNameException):
+                self.skipped.append(f"{renamed} ({topic.type})")
         self.expected = sum(topics[name].count or 0 for name in self._publishers) or None
 
     def __enter__(self) -> "Player":
@@ -71,18 +73,11 @@ class Player:
         rclpy.shutdown()
 
     def wait_for_node(self, seconds: float) -> None:
-        """Until a node of ours subscribes to what is played. One that is there, but warming up, is given longer."""
+        """Until a node of ours subscribes to a cloud that is played. One that is not active yet is given longer."""
         start = time.monotonic()
-        names = [
-            publisher.topic_name for publisher in self._publishers.values() if publisher.msg_type != message_class(TF)
-        ]
-        while not any(
-            reader.node_name == NODE_NAME
-            for name in names
-            for reader in self._node.get_subscriptions_info_by_topic(name)
-        ):
-            present = NODE_NAME in self._node.get_node_names()
-            if time.monotonic() - start > max(seconds, LONGEST_WARM_UP * present):
+        played = {publisher.topic_name for publisher in self._publishers.values()}
+        while not any(played & topics for topics in self._listeners()):
+            if time.monotonic() - start > max(seconds, 0 if all(self._listeners()) else LONGEST_WARM_UP):
                 return
             time.sleep(0.1)
         time.sleep(DISCOVERY)
@@ -112,6 +107,14 @@ class Player:
         for publisher in self._publishers.values():
             publisher.wait_for_all_acked(Duration(seconds=1))
 
+    def _listeners(self) -> Iterator[set[str]]:
+        """The clouds that each node of ours subscribes to."""
+        for name, namespace in self._node.get_node_names_and_namespaces():
+            if name == NODE_NAME:
+                with suppress(NodeNameNonExistentError):  # it has just gone
+                    topics = self._node.get_subscriber_names_and_types_by_node(name, namespace)
+                    yield {topic for topic, types in topics if POINT_CLOUD in types}
+
     def _send(self, message: Message, *, in_step: bool) -> None:
         try:
             raw, stamp = bytes(message.cdr()), stamp_of(message.decode()) if in_step else None
@@ -121,12 +124,13 @@ class Player:
         self._publishers[message.topic].publish(raw)
         self.sent += 1
         if in_step:
-            self.clouds += 1
-            self._awaited, self._deadline = stamp, time.monotonic() + (self._timeout or 0)
+            self._awaited = stamp
 
     def _await_answer(self) -> None:
-        while self._awaited is not None and (left := self._deadline - time.monotonic()) > 0:
+        deadline = time.monotonic() + (self._timeout or 0)
+        while self._awaited is not None and (left := deadline - time.monotonic()) > 0:
             self._executor.spin_once(timeout_sec=min(left, 0.1))
+        self.unanswered += self._awaited is not None
         self._awaited = None
 
     def _on_report(self, report: Any) -> None:
@@ -135,7 +139,9 @@ class Player:
             self._awaited = None
 
     def _tell_time(self, now: int) -> None:
-        self._clock.publish(bytes(serialize(build(CLOCK, clock=header(now, "").stamp))))
+        if not 0 <= now - self._told < CLOCK_STEP:
+            self._told = now
+            self._clock.publish(bytes(serialize(build(CLOCK, clock=header(now, "").stamp))))
 
 
 def _is_answer(topic: str, types: Mapping[str, str]) -> bool:

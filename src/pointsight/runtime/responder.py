@@ -1,5 +1,6 @@
 """Turns a cloud from the inbox into the messages that answer it. Both fronts call this, and only pass messages on."""
 
+import gc
 import logging
 import time
 from collections.abc import Container
@@ -35,6 +36,10 @@ class Responder:
 
         self._pipeline = Pipeline(settings)
         self._pipeline.warm_up()
+        # A full collection over what torch and Numba have loaded would stall a frame, and the exit, for a long time.
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()
         self._health = health
         health.device = self._pipeline.device
 
