@@ -1,7 +1,7 @@
 """The ground's plane in a raw sweep: RANSAC, then reweighted least squares.
 
 A plane is four numbers: its unit normal, which points up, and the height of the origin above it. Samples are drawn by
-index and weighted by range, so a tilted copy of a sweep gives the tilted copy of its plane.
+index and not by position, so a tilted copy of a sweep gives the same samples.
 """
 
 import numpy as np

@@ -103,7 +103,7 @@ def box_distance(boxes: Floats, node: np.uint32, x: float, y: float, z: float) -
     dx = x - min(max(x, boxes[node, 0]), boxes[node, 3])
     dy = y - min(max(y, boxes[node, 1]), boxes[node, 4])
     dz = z - min(max(z, boxes[node, 2]), boxes[node, 5])
-    return dx * dx + dy * dy + dz * dz
+    return np.float32(dx * dx + dy * dy + dz * dz)
 
 
 @njit(cache=True, nogil=True, inline="always")
