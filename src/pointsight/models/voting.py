@@ -23,10 +23,10 @@ MAX_CLASSES = 31
 class VotingSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    labels: tuple[str, ...] = Field(STREET_LABELS, min_length=1, max_length=MAX_CLASSES)
-    boxes: tuple[str, ...] = Field(STREET_BOXES, max_length=MAX_CLASSES)
+    labels: tuple[str, ...] = Field(default=STREET_LABELS, min_length=1, max_length=MAX_CLASSES)
+    boxes: tuple[str, ...] = Field(default=STREET_BOXES, max_length=MAX_CLASSES)
     voxel: PositiveFloat = 0.2  # metres
-    widths: tuple[PositiveInt, ...] = Field((32, 48, 64, 96, 96), min_length=1, max_length=8)
+    widths: tuple[PositiveInt, ...] = Field(default=(32, 48, 64, 96, 96), min_length=1, max_length=8)
     depths: tuple[NonNegativeInt, ...] = (0, 1, 2, 2, 1)
     features: PositiveInt = 48  # what the U-Net hands to the heads
     box_width: PositiveInt = 64

@@ -1,12 +1,22 @@
 """How many cores the kernels use."""
 
+from functools import cache
+
 import numba
 import torch
+from threadpoolctl import threadpool_limits
 
 
 def use_threads(count: int) -> None:
     """Set Numba's and torch's thread counts. Numba keeps its count per calling thread, so call this from the worker."""
+    _keep_blas_serial()
     count = min(count, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     numba.set_num_threads(count)
     if torch.get_num_threads() != count:
         torch.set_num_threads(count)
+
+
+@cache
+def _keep_blas_serial() -> None:
+    """numpy only multiplies by 3×3 matrices here, and after each its idle threads would spin on the kernels' cores."""
+    threadpool_limits(1, user_api="blas")

@@ -13,6 +13,7 @@ from pointsight.models.features import describe_voxels, relative_intensity
 from pointsight.models.voting import VotingNetwork, VoxelOutput, propose
 from pointsight.ops.ground import heights
 from pointsight.ops.overlap import suppress
+from pointsight.ops.softmax import softmax
 from pointsight.ops.sparse.engines import Engine, make_grid
 from pointsight.ops.voxels import Voxels
 from pointsight.perception.frame import Scene
@@ -38,7 +39,7 @@ def recognise(network: VotingNetwork, cloud: Cloud, level_from_sensor: Pose, eng
         voxel=voxels.of_point,
         centroids=voxels.centroids,
         voxel_height=voxels.mean(height),
-        chances=_array(output.labels.softmax(1)),
+        chances=softmax(output.labels),
         label_names=settings.labels,
         boxes=_detect(network, output, voxels, xyz, height),
         time=cloud.time,
@@ -46,18 +47,18 @@ def recognise(network: VotingNetwork, cloud: Cloud, level_from_sensor: Pose, eng
 
 
 def _detect(network: VotingNetwork, output: VoxelOutput, voxels: Voxels, xyz: Floats, height: Floats) -> Boxes:
-    chance = 1 - output.objects.softmax(1)[:, 0]
+    chance = torch.from_numpy(1 - softmax(output.objects)[:, 0]).to(output.features.device)
     voters = torch.nonzero(chance > VOTER_CHANCE)[:, 0]
     centroids = torch.from_numpy(voxels.centroids).to(chance.device)
     rows, _ = propose(*network.vote(output.features[voters], centroids[voters]), chance[voters], MAX_OBJECTS)
-    if not len(rows):
+    if not len(rows) or not network.settings.boxes:
         return Boxes.upright()
     crops = Crops.around(rows, xyz, height, network.settings.box_points)
     context = output.features.index_select(0, torch.from_numpy(voxels.of_point[crops.index]).to(chance.device))
     estimate = network.boxnet(crops, context)
     rows = correct(rows, _array(estimate.correction))
     rows[:, 6] = wrap_angle(rows[:, 6] + np.pi * (_array(estimate.backwards) > 0))
-    chances = _array(estimate.classes.softmax(1))[:, 1:]
+    chances = softmax(estimate.classes)[:, 1:]
     kind = chances.argmax(1)
     score = chances.sum(1) * np.sqrt(_array(estimate.overlap.sigmoid())) * (np.diff(crops.starts) > 0)
     kept = suppress(rows, score, MAX_OVERLAP)

@@ -8,20 +8,20 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 class PipelineSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    weights: str = Field("street", description="Shipped weights by name, or the path of a .safetensors file")
-    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where the network runs")
-    engine: Literal["native", "spconv"] = Field("native", description="What runs the sparse convolutions")
-    threads: int = Field(2, ge=1, le=256, description="CPU threads, at most one for each core")
-    min_score: float = Field(0.4, ge=0, le=1, description="Boxes that score less are not published")
-    min_range: float = Field(0.3, ge=0, description="Nearer points are ignored, in metres")
-    max_range: float = Field(100.0, gt=0, le=500, description="Farther points are ignored, in metres")
+    weights: str = Field(default="street", description="Shipped weights by name, or the path of a .safetensors file")
+    device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where the network runs")
+    engine: Literal["native", "spconv"] = Field(default="native", description="What runs the sparse convolutions")
+    threads: int = Field(default=2, ge=1, le=256, description="CPU threads, at most one for each core")
+    min_score: float = Field(default=0.4, ge=0, le=1, description="Boxes that score less are not published")
+    min_range: float = Field(default=0.3, ge=0, description="Nearer points are ignored, in metres")
+    max_range: float = Field(default=100.0, gt=0, le=500, description="Farther points are ignored, in metres")
 
-    obstacles: bool = Field(True, description="Compute `obstacles`")
-    robot_height: float = Field(2.0, gt=0, le=10, description="What is higher above the ground is no obstacle")
+    obstacles: bool = Field(default=True, description="Compute `obstacles`")
+    robot_height: float = Field(default=2.0, gt=0, le=10, description="What is higher above the ground is no obstacle")
 
-    odometry: bool = Field(True, description="Compute `odometry`")
-    flow: Literal["rigid", "flownet3d", "none"] = Field("rigid", description="How `flow` is computed")
-    tracks: bool = Field(True, description="Compute `tracks`, and keep each detection's id from frame to frame")
+    odometry: bool = Field(default=True, description="Compute `odometry`")
+    flow: Literal["rigid", "flownet3d", "none"] = Field(default="rigid", description="How `flow` is computed")
+    tracks: bool = Field(default=True, description="Compute `tracks`, and keep each detection's id from frame to frame")
 
     @model_validator(mode="after")
     def _check_ranges(self) -> "PipelineSettings":

@@ -12,7 +12,7 @@ class Strict(BaseModel):
 
 class Recipe(Strict):
     task: str
-    weights: str | None = Field(None, description="Start from these: a shipped name or a file")
+    weights: str | None = Field(default=None, description="Start from these: a shipped name or a file")
     steps: PositiveInt = 2000
     learning_rate: PositiveFloat = 0.004
     weight_decay: NonNegativeFloat = 0.05
@@ -21,9 +21,9 @@ class Recipe(Strict):
     # These may change when a run resumes.
     validate_every: PositiveInt = 1000
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    threads: PositiveInt = Field(2, description="For each process")
-    workers: NonNegativeInt = Field(0, description="Processes that prepare batches; with 0, the trainer does")
-    data_root: Path = Field(Path(), description="Where relative data paths start")
+    threads: PositiveInt = Field(default=2, description="For each process")
+    workers: NonNegativeInt = Field(default=0, description="Processes that prepare batches; with 0, the trainer does")
+    data_root: Path = Field(default=Path(), description="Where relative data paths start")
 
 
 MAY_CHANGE = {"validate_every", "device", "threads", "workers", "data_root"}

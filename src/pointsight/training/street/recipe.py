@@ -13,12 +13,14 @@ class Source(Strict):
 
     path: Path | None = None
     split: str | None = None
-    simulate: PositiveInt | None = Field(None, description="This many simulated places, in place of a path")
-    sensor: str | None = Field(None, description="The simulated lidar; without it, a random one for each place")
-    share: PositiveFloat = Field(1.0, description="How often it is drawn, relative to the other sources")
-    names: dict[str, tuple[str, ...]] = Field({}, description="A class of this data, and those of ours that it may be")
-    unboxed: tuple[str, ...] = Field((), description="Box classes that appear in this data without a box")
-    paste: bool = Field(False, description="Exchange objects with the other sources that say so")
+    simulate: PositiveInt | None = Field(default=None, description="This many simulated places, in place of a path")
+    sensor: str | None = Field(default=None, description="The simulated lidar; without it, a random one for each place")
+    share: PositiveFloat = Field(default=1.0, description="How often it is drawn, relative to the other sources")
+    names: dict[str, tuple[str, ...]] = Field(
+        default={}, description="A class of this data, and those of ours that it may be"
+    )
+    unboxed: tuple[str, ...] = Field(default=(), description="Box classes that appear in this data without a box")
+    paste: bool = Field(default=False, description="Exchange objects with the other sources that say so")
 
     @model_validator(mode="after")
     def _check(self) -> "Source":
@@ -28,9 +30,11 @@ class Source(Strict):
 
 
 class StreetRecipe(Recipe):
-    model: VotingSettings = Field(VotingSettings(), description="Fields that are left out follow `weights`")
+    model: VotingSettings = Field(default=VotingSettings(), description="Fields that are left out follow `weights`")
     data: tuple[Source, ...] = Field(min_length=1)
-    validation: dict[str, Source] = Field({}, description="What is scored, by name")
-    batch_voxels: PositiveInt = Field(40_000, description="For each process and step")
-    insert: float = Field(0.0, ge=0, le=1, description="Share of real sweeps that simulated objects are cast into")
-    teacher: str | None = Field(None, description="Weights that label the points of data that has only boxes")
+    validation: dict[str, Source] = Field(default={}, description="What is scored, by name")
+    batch_voxels: PositiveInt = Field(default=40_000, description="For each process and step")
+    insert: float = Field(
+        default=0.0, ge=0, le=1, description="Share of real sweeps that simulated objects are cast into"
+    )
+    teacher: str | None = Field(default=None, description="Weights that label the points of data that has only boxes")

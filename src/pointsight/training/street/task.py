@@ -82,7 +82,7 @@ class StreetTask(Task):
         return scores
 
     def _wedge(self, samples: Samples, rng: np.random.Generator) -> Sample:
-        sample = augment.sector(samples[rng.integers(len(samples))], WEDGE, rng)
+        sample = augment.sector(samples[int(rng.integers(len(samples)))], WEDGE, rng)
         if samples.dataset is not None and rng.random() < self.recipe.insert:
             sample = cast_objects(sample, self.simulated, rng)
         if samples.source.paste:

@@ -9,6 +9,7 @@ from pointsight.geometry.pose import yaw_rotation
 from pointsight.models.features import describe_voxels
 from pointsight.models.voting import VotingNetwork
 from pointsight.ops.ground import heights
+from pointsight.ops.softmax import softmax
 from pointsight.ops.sparse.grid import Grid
 from pointsight.training.street.sample import Sample
 
@@ -29,7 +30,7 @@ class Teacher:
             turn = yaw_rotation(view * np.pi / 2 + 0.1 * view) * (1, (-1) ** view, 1)
             xyz = sample.xyz @ turn.T.astype(np.float32) + np.float32(settings.voxel * view / VIEWS) * 0.5
             voxels, x = describe_voxels(xyz, height, sample.strength, settings.voxel)
-            chances += self.network(torch.from_numpy(x), Grid(voxels.keys)).labels.softmax(1).numpy()[voxels.of_point]
+            chances += softmax(self.network(torch.from_numpy(x), Grid(voxels.keys)).labels)[voxels.of_point]
         possible = sample.labels[:, None] >> np.arange(chances.shape[1], dtype=np.uint32) & 1
         chances *= possible | (sample.labels == 0)[:, None]
         sure = chances.max(1) > SURE * chances.sum(1)
