@@ -34,11 +34,11 @@ def _features(
 ) -> Floats:
     sums = np.zeros((len(count), 4), np.float32)
     for i in range(len(xyz)):
-        v = np.uint32(of_point[i])
-        sums[v, 0] += height[i]
-        sums[v, 1] += strength[i]
-        sums[v, 2] += abs(xyz[i, 2] - centroids[v, 2])
-        sums[v, 3] += abs(xyz[i, 0] - centroids[v, 0]) + abs(xyz[i, 1] - centroids[v, 1])
+        own = np.uint32(of_point[i])
+        sums[own, 0] += height[i]
+        sums[own, 1] += strength[i]
+        sums[own, 2] += abs(xyz[i, 2] - centroids[own, 2])
+        sums[own, 3] += abs(xyz[i, 0] - centroids[own, 0]) + abs(xyz[i, 1] - centroids[own, 1])
     out, per_metre = np.empty((len(count), FEATURES), np.float32), 1 / size
     for v in range(len(count)):
         row, share = out[v], 1 / count[v]

@@ -33,9 +33,10 @@ class SparseLayer(nn.Module):
             return rules.infer(x, self._folded, residual, relu=relu)
         assert isinstance(rules, Rules), "only the native engine has gradients"
         out = rules.convolve(x, self.weight)
-        if self.norm is None:
-            return finish(out + self.bias, residual, relu=False)
-        return batch_norm(out, self.norm, residual)
+        if self.norm is not None:
+            return batch_norm(out, self.norm, residual)
+        assert self.bias is not None
+        return finish(out + self.bias, residual, relu=False)
 
     def _fold(self) -> Filter:
         if self.norm is None:

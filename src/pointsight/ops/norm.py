@@ -63,7 +63,7 @@ def _by_channel(sums: Floats, x: Tensor) -> Tensor:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _span(chunk: int, width: int, size: int) -> range:
+def _span(chunk: Any, width: int, size: int) -> range:
     step = CHUNK // FOLD * width
     return range(chunk * step, min(size, (chunk + 1) * step), width)
 

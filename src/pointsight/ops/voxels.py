@@ -50,7 +50,7 @@ def key_cells(keys: Ints) -> Ints:
 
 
 @njit(cache=True, nogil=True)
-def _cells(coordinates: Floats, per_metre: float) -> tuple[Ints, int]:
+def _cells(coordinates: Floats, per_metre: np.float32) -> tuple[Ints, int]:
     cells, outside = np.empty(len(coordinates), np.uint16), 0
     for i in range(len(coordinates)):
         cell = np.floor(coordinates[i] * per_metre)

@@ -30,7 +30,7 @@ class UsablePoints:
             self.index, kept = self.index[outside], kept[outside]
         if not len(kept):
             raise PointsightError(_why_empty(xyz, min_range, max_range))
-        self.cloud = Cloud(kept, *(v if v is None else self._chosen(v) for v in (cloud.intensity, cloud.time)))
+        self.cloud = Cloud(kept, self._chosen(cloud.intensity), self._chosen(cloud.time))
 
     def spread(self, values: NDArray[Any], missing: float) -> NDArray[Any]:
         """One value for each usable point, as one for each input point."""
@@ -45,8 +45,8 @@ class UsablePoints:
         label, confidence = _likeliest(chances, scene.voxel, self.index, self.total)
         return Labels(scene.label_names, label, confidence, self.spread(instance, 0))
 
-    def _chosen(self, values: Floats) -> Floats:
-        return values if len(self.index) == self.total else values.take(self.index)
+    def _chosen(self, values: Floats | None) -> Floats | None:
+        return values if values is None or len(self.index) == self.total else values.take(self.index)
 
 
 def _why_empty(xyz: Floats, min_range: float, max_range: float) -> str:

@@ -18,7 +18,7 @@ class Pairs(NamedTuple):
     src: Ints  # uint32 input rows
     dst: Ints  # uint16 output rows within the tile
     first: Ints  # (tiles, offsets) where each list starts
-    count: Ints  # (tiles, offsets) its length, without the padding
+    length: Ints  # (tiles, offsets), without the padding
 
 
 @njit(cache=True, nogil=True, parallel=True)

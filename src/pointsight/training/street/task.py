@@ -69,9 +69,11 @@ class StreetTask(Task):
         return losses(self.network, *batch)
 
     def validate(self, network: VotingNetwork) -> dict[str, float]:
-        device = "cuda" if network.labels.weight.is_cuda else "cpu"
-        settings = PipelineSettings(device=device, threads=self.recipe.threads, min_score=0, obstacles=False)
-        pipeline, scores = Pipeline(settings, network), {}
+        settings = PipelineSettings(
+            device=self.recipe.device, threads=self.recipe.threads, min_score=0, obstacles=False
+        )
+        pipeline = Pipeline(settings, network)
+        scores: dict[str, float] = {}
         for name, samples in self.validation.items():
             scorer = Scorer()
             for scan in map(samples.scan, range(len(samples))):
@@ -86,7 +88,7 @@ class StreetTask(Task):
         if samples.dataset is not None and rng.random() < self.recipe.insert:
             sample = cast_objects(sample, self.simulated, rng)
         if samples.source.paste:
-            sample = self.bank.paste(sample, rng.integers(13), rng)
+            sample = self.bank.paste(sample, int(rng.integers(13)), rng)
         return sample if samples.dataset is None else augment.jitter_objects(sample, rng)
 
     def _survey(self, samples: Samples) -> None:
