@@ -47,15 +47,24 @@ class Target(NamedTuple):
     depths: Depths
     pose: Pose  # target_from_points
 
-    def fit(self, patches: Patches, group: Ints, pivot: Floats, motion: Floats, radius: float, tolerance: float) -> Fit:
-        """Tries each motion (T, 6) of a group (T,) about a pivot (T, 3).
+    def fit(
+        self,
+        patches: Patches,
+        group: Ints,
+        pivot: Floats,
+        motion: Floats,
+        radius: float,
+        tolerance: float,
+        stride: int = 1,
+    ) -> Fit:
+        """Tries each motion (T, 6) of a group (T,) about a pivot (T, 3), on every `stride`-th point.
 
         Matches lie within `radius`, and lose their pull as the cost of their residual passes `tolerance`.
         """
         pivot, motion, pose = (np.ascontiguousarray(array, np.float64) for array in (pivot, motion, self.pose))
         trials = np.ascontiguousarray(group, np.int64), pivot, motion
         system, tally = _fit(
-            *patches, *trials, self.columns.xyz, self.columns.starts, *self.depths, pose, radius, tolerance
+            *patches, *trials, self.columns.xyz, self.columns.starts, *self.depths, pose, radius, tolerance, stride
         )
         return Fit(system[:, :, :6], system[:, :, 6], *(tally[:, 1:] / np.maximum(tally[:, :1], 1e-6)).T)
 
@@ -119,6 +128,7 @@ def _fit(
     pose: Pose,
     radius: float,
     tolerance: float,
+    stride: int,
 ) -> tuple[Floats, Floats]:
     system, tally = np.zeros((len(group), 6, 7)), np.zeros((len(group), 4))
     back, origin = (_row(pose, 0, 0), _row(pose, 1, 0), _row(pose, 2, 0)), (pose[0, 3], pose[1, 3], pose[2, 3])
@@ -128,7 +138,7 @@ def _fit(
         shifted = _add(centre, 1.0, _row(motion, t, 0))
         angle = math.sqrt(_dot(turn, turn)) + 1e-6
         once, twice = math.sin(angle) / angle, (1 - math.cos(angle)) / (angle * angle)  # Rodrigues' formula
-        for i in range(offsets[group[t]], offsets[group[t] + 1]):
+        for i in range(offsets[group[t]], offsets[group[t] + 1], stride):
             arm = _add(_row(xyz, i, 0), -1.0, centre)
             arm = _add(_add(arm, once, _cross(turn, arm)), twice, _cross(turn, _cross(turn, arm)))
             p = _add(shifted, 1.0, arm)

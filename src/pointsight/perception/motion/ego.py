@@ -11,7 +11,7 @@ from pointsight.geometry.pose import Pose, make_pose, transform, yaw_rotation
 from pointsight.geometry.twist import travel
 from pointsight.ops.columns import Columns
 from pointsight.ops.displacements import vote
-from pointsight.ops.registration import Patches, Target
+from pointsight.ops.registration import Target
 from pointsight.perception.motion.sweep import MAX_SPEED, MOVABLE, Sweep, distance, thin
 
 PASSES = ((4, 1.0, 100.0, 6), (1, 0.4, 4.0, 6))  # every n-th landmark, radius in metres, tolerance, most steps
@@ -54,10 +54,11 @@ class LocalMap:
         """Refines a guess at `map_from_level`. Patchy sweeps meet a surface in different places, so look farther."""
         points, prior, moved, still = sweep.landmarks, np.diag(GUESS**-2), np.zeros(6), np.zeros((2, 6))
         for stride, radius, tolerance, steps in PASSES:
-            some = Patches(*(np.ascontiguousarray(a[::stride]) for a in points[:-1]), -(-points.offsets // stride))
             for _ in range(steps):
                 target = Target(self._columns, self._depths, guess)
-                fit = target.fit(some, np.arange(2), still[:, :3], still, radius * (2.2 if patchy else 1), tolerance)
+                fit = target.fit(
+                    points, np.arange(2), still[:, :3], still, radius * (2.2 if patchy else 1), tolerance, stride
+                )
                 information = fit.information.sum(0)
                 step = np.linalg.solve(information + prior, fit.pull.sum(0) - prior @ moved)
                 guess, moved = guess @ travel(step, 1), moved + step

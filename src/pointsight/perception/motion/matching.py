@@ -13,13 +13,13 @@ import numpy as np
 from pointsight.geometry.arrays import Floats, Ints, Mask
 from pointsight.geometry.pose import Pose, invert, transform
 from pointsight.ops.displacements import vote
-from pointsight.ops.registration import Fit, Target
+from pointsight.ops.registration import MISS, Fit, Target
 from pointsight.perception.motion.segments import Segments
 from pointsight.perception.motion.sweep import MAX_SPEED
 
 RADIUS = 0.5  # metres to a point's match
 TOLERANCE = 6.0  # a squared residual, in standard deviations
-ALLOWANCES = (3.0, 1.8, 1.3, 1.1, 1.0, 1.0, 1.0, 1.0)  # one for each step: how much better a trial may yet get
+STEPS = ((3, 3.0), (1, 1.8), (1, 1.3), (1, 1.1), *[(1, 1.0)] * 4)  # every n-th point; how much better it may yet get
 PROBES = 8  # points of a segment that choose its partner
 MIN_VOTERS = 6  # fewer points fit anywhere
 MAX_VOTES = 200  # segments, the largest first
@@ -67,16 +67,16 @@ class Matcher:
         moved = self._pair(np.concatenate([again, voted]), np.concatenate([shift[again, :2], votes]))
         # What fits, and would gain next to nothing by a step, needs no registration.
         gain = (fit.pull[:, :2] ** 2 / (fit.information[:, [0, 1], [0, 1]] + 1)).sum(1)
-        calm = (settled & (gain < 0.05 * now.sampled))[still.segment] & (still.segment >= len(now.boxes))
+        calm = (settled & (gain < 0.05 * now.sampled))[still.segment]
         return Trials(*(np.concatenate([a[~calm], b]) for a, b in zip(still, moved, strict=True)))
 
-    def back(self, segment: Ints, motion: Floats) -> Fit:
+    def back(self, segment: Ints, motion: Floats, stride: int = 1) -> Fit:
         """Of segments on the older sweep."""
-        return self._past.fit(self.now.patches, segment, self.now.centre[segment], motion, RADIUS, TOLERANCE)
+        return self._past.fit(self.now.patches, segment, self.now.centre[segment], motion, RADIUS, TOLERANCE, stride)
 
-    def forth(self, partner: Ints, pivot: Floats, motion: Floats) -> Fit:
+    def forth(self, partner: Ints, pivot: Floats, motion: Floats, stride: int = 1) -> Fit:
         """Of older segments on the newer sweep, undoing a motion."""
-        return self._present.fit(self._old, partner, pivot + motion[:, :3], -motion, RADIUS, TOLERANCE)
+        return self._present.fit(self._old, partner, pivot + motion[:, :3], -motion, RADIUS, TOLERANCE, stride)
 
     def refine(self, trials: Trials, hopeless: Floats) -> Outcome:
         """Registers both ways at once. A trial is given up if its cost stays above `hopeless`, or above a rival's."""
@@ -85,10 +85,10 @@ class Matcher:
         # A much larger partner is mostly something else, such as the wall that a pedestrian was touching.
         say = np.minimum(1.5 * self.now.count[segment] / self.before.count[partner], 1) ** 2
         active = np.arange(len(start))
-        for allowance in ALLOWANCES:
+        for stride, allowance in STEPS:
             motion = result.motion[active]
-            back = self.back(segment[active], motion)
-            forth = self.forth(partner[active], self.now.centre[segment[active]], motion)
+            back = self.back(segment[active], motion, stride)
+            forth = self.forth(partner[active], self.now.centre[segment[active]], motion, stride)
             information = back.information + say[active, None, None] * forth.information
             pull = back.pull - say[active, None] * forth.pull + (start[active] - motion) @ PRIOR
             step = np.linalg.solve(information + PRIOR, pull[:, :, None])[:, :, 0]
@@ -99,7 +99,9 @@ class Matcher:
             rival = np.full(len(self.now), np.inf)
             np.minimum.at(rival, segment, result.cost)
             promising = result.cost[active] < allowance * np.minimum(hopeless, 1.5 * rival[segment])[active]
-            active = active[promising & (np.abs(step[:, :2]).max(1) > 0.004)]
+            if stride > 1:  # a few points can rule a trial out, but not in
+                result.cost[active] = 2 * max(MISS)
+            active = active[promising & ((np.abs(step[:, :2]).max(1) > 0.004) | (stride > 1))]
             if not len(active):
                 break
         return result

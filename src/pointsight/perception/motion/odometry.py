@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +10,7 @@ from pointsight.geometry.arrays import Floats
 from pointsight.geometry.motion import Odometry
 from pointsight.geometry.pose import Pose, invert
 from pointsight.geometry.twist import adjoint, travel, twist_of
-from pointsight.perception.motion.ego import LocalMap, search
+from pointsight.perception.motion.ego import LocalMap, Placement, search
 from pointsight.perception.motion.sweep import Sweep
 
 # Standard deviations along and about x, y and z.
@@ -76,15 +74,12 @@ class Odometer:
         expected = next(twist for twist in (told, self.twist, np.zeros(6)) if twist is not None)
         guess = start @ travel(expected, span) @ invert(end)
 
-        local_map, shared = self._map or LocalMap(before), now.depths.shared(before.depths)
-        self._shared = min(shared, self._shared + 0.01)  # a pattern that repeats once by chance is still patchy
-        place = partial(LocalMap.place, patchy=self._shared < PATCHY)
-        found = place(local_map, now, guess)
+        local_map = self._map or LocalMap(before)
+        self._shared = min(now.depths.shared(before.depths), self._shared + 0.01)  # one repeat may be chance
+        found = local_map.place(now, guess, self._patchy)
         if told is None:
-            if self.twist is None or found.cost > 1.5 * self._cost + 0.03:  # the last velocity was no guide
-                others = (place(local_map, now, self._map_from_last @ pose) for pose in search(now, before, seconds))
-                found = min([found, *(other for other in others if other.overlap > LOST)], key=attrgetter("cost"))
-            needed = (FOUND if self.twist is None else LOST) * shared**2
+            found = self._reconsider(local_map, now, before, seconds, found)
+            needed = (FOUND if self.twist is None else LOST) * self._shared**2
             if found.overlap < needed and now.landmarks.offsets[1] > SPARSE:
                 return None
         twist = twist_of(np.linalg.solve(start, found.map_from_level @ end), span)
@@ -93,7 +88,7 @@ class Odometer:
                 before = before.deskewed(twist)
                 local_map = LocalMap(before)
             now = now.deskewed(twist)
-            found = place(local_map, now, found.map_from_level)
+            found = local_map.place(now, found.map_from_level, self._patchy)
             twist = twist_of(np.linalg.solve(start, found.map_from_level @ end), span)
 
         to_sensor = adjoint(invert(now.level_from_sensor))
@@ -110,12 +105,29 @@ class Odometer:
                 found = found._replace(map_from_level=guess, overlap=0.0)
 
         before_from_now = np.linalg.solve(self._map_from_last, found.map_from_level)
-        carry = adjoint(invert(step))
-        self._pose, self._drift = self._pose @ step, carry @ self._drift @ carry.T
-        self._drift += np.diag(WANDER**2) * np.linalg.norm(step[:3, 3])
-        self._error, self._twist_error = error, (error + self._error) / span**2
+        self._move(step, error, span)
         self.twist, self._given, self._cost = twist, given, found.cost
         self._map, self._map_from_last = local_map.following(now, found), found.map_from_level
         if self._map is not local_map:
             self._map_from_last, self._drift, self._error = np.eye(4), self._drift + error, np.zeros((6, 6))
         return Step(now, before, before_from_now, seconds)
+
+    @property
+    def _patchy(self) -> bool:
+        return self._shared < PATCHY
+
+    def _reconsider(
+        self, local_map: LocalMap, now: Sweep, before: Sweep, seconds: float, found: Placement
+    ) -> Placement:
+        """Looks farther afield if there was no velocity to go by, or if it gave a poor fit."""
+        if self.twist is not None and found.cost < 1.5 * self._cost + 0.03:
+            return found
+        others = (
+            local_map.place(now, self._map_from_last @ pose, self._patchy) for pose in search(now, before, seconds)
+        )
+        return min([found, *(other for other in others if other.overlap > LOST)], key=lambda other: other.cost)
+
+    def _move(self, step: Pose, error: Floats, seconds: float) -> None:
+        carry, wander = adjoint(invert(step)), np.diag(WANDER**2) * np.linalg.norm(step[:3, 3])
+        self._pose, self._drift = self._pose @ step, carry @ self._drift @ carry.T + wander
+        self._error, self._twist_error = error, (error + self._error) / seconds**2

@@ -26,6 +26,7 @@ MOVABLE_BIAS, ROOTED_BIAS, MEMORY_BIAS = 1.5, -3.5, 2.0
 UNWITNESSED = 3.0  # the most for a motion that no beam confirms
 LONG_WAY = 0.25  # metres
 NOISE_COST = 0.02  # added to costs before they are compared
+
 CRAWL = 0.25  # m/s: what is slower is still
 ACCELERATION = 4.0  # m/s², as a standard deviation
 UNKNOWN_SPEED = 15.0  # m/s, likewise
@@ -39,7 +40,7 @@ class Movers:
     """How each of a sweep's segments moved since the sweep before."""
 
     segments: Segments
-    velocity: Floats  # (S, 3) of its centre: the best guess, whether or not it is believed
+    velocity: Floats  # (S, 3) of its centre, even if it is only suspected of moving
     turn: Floats  # (S,) rad/s
     covariance: Floats  # (S, 2, 2) of the velocity
     evidence: Floats  # (S,) that it moves
@@ -85,7 +86,7 @@ def find_movers(now: Segments, last: Movers | None, step: Step) -> Movers:
     needed = SURE - 1 - bias - MEMORY_BIAS * memory.trust
     still, weight = _standing_still(matcher, trials)
     hopeless = still * np.exp(-needed[trials.segment] / weight) - NOISE_COST
-    worth = (hopeless > NOISE_COST) | (trials.segment < len(now.boxes))  # a box needs its velocity in any case
+    worth = hopeless > NOISE_COST
     trials = Trials(*(values[worth] for values in trials))
     segment, outcome = trials.segment, matcher.refine(trials, hopeless[worth])
 
@@ -100,10 +101,12 @@ def find_movers(now: Segments, last: Movers | None, step: Step) -> Movers:
     best = least(segment, (outcome.cost + outcome.free + NOISE_COST) * (1 + haste) * (1 - 0.4 * support))
 
     best = best[~_outbid(trials.partner[best], outcome.cost[best], velocity[best])]
+    best = best[evidence[best] > SUSPECT]
 
     movers, segment = Movers.unknown(now), segment[best]
-    information = outcome.information[best, :2, :2] * seconds**2 / CORRELATION + np.eye(2) / UNKNOWN_SPEED**2
-    movers.covariance[segment] = np.linalg.inv(information) + np.eye(2) * (0.01 / seconds) ** 2
+    resting = (matcher.still.found > 0.6) & (matcher.still.free < 0.1)
+    movers.covariance[resting] = _covariance(matcher.still.information[resting], seconds) + np.eye(2) * CRAWL**2
+    movers.covariance[segment] = _covariance(outcome.information[best], seconds)
     movers.velocity[segment], movers.turn[segment] = velocity[best], -outcome.motion[best, 5] / seconds
     movers.evidence[segment] = evidence[best]
     _steady(movers, memory, segment[support[best] > 0.5])
@@ -144,6 +147,12 @@ def _evidence(matcher: Matcher, trials: Trials, outcome: Outcome) -> tuple[Float
     in_step = distance(outcome.motion[:, :2] - matcher.now_from_before[:2, 3]) < 0.05 * (1 + way)
     limit = UNWITNESSED - 2 * in_step + 1.3 * witnesses + 10 * facing * np.clip(2 - way / LONG_WAY, 0, 1)
     return np.log(still / (outcome.cost + NOISE_COST)) * weight + 0.3 * np.minimum(witnesses, 4), limit
+
+
+def _covariance(information: Floats, seconds: float) -> Floats:
+    """Of velocities. Voxels and the sensor's own motion leave a centimetre, however many points there are."""
+    information = information[:, :2, :2] * seconds**2 / CORRELATION + np.eye(2) / UNKNOWN_SPEED**2
+    return np.linalg.inv(information) + np.eye(2) * (0.01 / seconds) ** 2
 
 
 def _outbid(partner: Ints, cost: Floats, velocity: Floats) -> Mask:

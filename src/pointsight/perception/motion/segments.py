@@ -45,7 +45,7 @@ class Segments:
     def of(cls, sweep: Sweep, boxes: Boxes) -> Segments:
         bodies = sweep.bodies
         box = points_in_boxes(sweep.scene.centroids.take(sweep.rows[bodies.order], 0), boxes.rows, MARGIN)
-        rooted = sweep.chance(ROOTED, bodies.order)
+        rooted = sweep.chance(ROOTED)
         reach = distance(bodies.xyz)
         gap = np.clip(0.3 + 0.012 * reach, 0.4, 1.0)
         part, whole = bodies.components(gap, radial_gap(reach), np.where(box >= 0, 2, rooted > 0.6))
@@ -119,7 +119,7 @@ class Segments:
 
     @cached_property
     def movable(self) -> Floats:
-        chance = self.mean(self.sweep.chance(MOVABLE, self.sweep.bodies.order))
+        chance = self.mean(self.sweep.chance(MOVABLE))
         chance[: len(self.boxes)] = np.maximum(chance[: len(self.boxes)], self.boxes.score)
         return chance
 

@@ -80,10 +80,14 @@ class Sweep:
         rate = np.linalg.norm(change[:3]) + 20 * np.linalg.norm(change[3:])
         return 0.0 if self.time is None else float(rate * np.abs(self.time).max())
 
-    def chance(self, names: tuple[str, ...], which: Ints) -> Floats:
-        """That each of these points is of one of these classes. A model may lack any of them."""
+    def chance(self, names: tuple[str, ...], which: Ints | None = None) -> Floats:
+        """That each of these points, or of `bodies`, is of one of these classes. A model may lack any of them."""
         wanted = np.array([name in names for name in self.scene.label_names], np.float32)
-        return self.scene.chances.take(self.rows.take(which), 0) @ wanted
+        return (self._body_chances if which is None else self.scene.chances.take(self.rows.take(which), 0)) @ wanted
+
+    @cached_property
+    def _body_chances(self) -> Floats:
+        return self.scene.chances.take(self.rows.take(self.bodies.order), 0)
 
     @cached_property
     def columns(self) -> Columns:

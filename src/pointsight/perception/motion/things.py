@@ -34,7 +34,7 @@ def find_things(movers: Movers, min_score: float) -> Things:
     moving, standing = np.clip(movers.evidence / (2 * SURE), 0, 0.95) * movers.moving, _standing(segments)
     # A faint box on something that moves is likely to be right. One on a bin must not hide the bin.
     boxes = replace(segments.boxes, score=np.maximum(segments.boxes.score, 0.6 * moving[: len(segments.boxes)]))
-    other = segments.mean(segments.sweep.chance(("other",), segments.sweep.bodies.order))[: len(boxes)]
+    other = segments.mean(segments.sweep.chance(("other",)))[: len(boxes)]
     detected = np.flatnonzero((boxes.score >= min_score) | (other < 0.5))
     boxes = boxes[detected]
 
@@ -56,7 +56,7 @@ def find_things(movers: Movers, min_score: float) -> Things:
 def _standing(segments: Segments) -> Floats:
     """(S,) the chance that each segment is a loose object on a road or a sidewalk, or 0."""
     sweep, order = segments.sweep, segments.sweep.bodies.order
-    loose = segments.mean(sweep.chance((*MOVABLE, "other"), order))
+    loose = segments.mean(sweep.chance((*MOVABLE, "other")))
     near = distance(segments.centre) < MAX_DISTANCE
     which = np.flatnonzero(segments.mobile & segments.grounded & near & (loose > 0.5))
     feet = segments.centre[which]
