@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
@@ -18,11 +19,10 @@ class Parameters:
     """The `preset`, then the `config` file, then the node's own parameters."""
 
     def __init__(self, node: Node, on_change: Callable[[Settings], None]) -> None:
-        fixed = {"preset": "street", "config": "", "autostart": True}
-        preset, config, self.autostart = (
-            node.declare_parameter(name, default, ParameterDescriptor(read_only=True)).value
-            for name, default in fixed.items()
-        )
+        def fixed(name: str, default: Any) -> Any:
+            return node.declare_parameter(name, default, ParameterDescriptor(read_only=True)).value
+
+        preset, config, self.autostart = fixed("preset", "street"), fixed("config", ""), fixed("autostart", True)
         # Undeclared overrides are otherwise ignored, typing errors included, and rclpy has no public view of them.
         given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
         self.settings = load_settings(preset, Path(config) if config else None).updated(given)

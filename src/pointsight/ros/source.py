@@ -35,7 +35,7 @@ class CloudSource:
         self.topic = node.resolve_topic_name(topic)
         self.heard_at = time.monotonic()
         self._subscription: Any = None
-        self._reliability = None
+        self._reliability: ReliabilityPolicy | None = None
         self.match()
 
     def match(self) -> None:

@@ -15,16 +15,11 @@ from pointsight.io.palette import palette
 from pointsight.perception.frame import Result
 
 MARKERS = "visualization_msgs/msg/MarkerArray"
-Marker, Point, Colour, Vector, Duration = (
-    TYPES.types[name]
-    for name in (
-        "visualization_msgs/msg/Marker",
-        "geometry_msgs/msg/Point",
-        "std_msgs/msg/ColorRGBA",
-        "geometry_msgs/msg/Vector3",
-        "builtin_interfaces/msg/Duration",
-    )
-)
+Marker: Any = TYPES.types["visualization_msgs/msg/Marker"]
+Point: Any = TYPES.types["geometry_msgs/msg/Point"]
+Vector: Any = TYPES.types["geometry_msgs/msg/Vector3"]
+Colour: Any = TYPES.types["std_msgs/msg/ColorRGBA"]
+Duration: Any = TYPES.types["builtin_interfaces/msg/Duration"]
 
 LIFETIME = 1  # seconds, so that nothing stays on screen once the input stops
 MOST_FLOW_POINTS = 500  # each is a Python object; the `flow` topic has them all
