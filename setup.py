@@ -77,7 +77,7 @@ setup(
         "rosbags>=0.11",
         "safetensors>=0.4",
         "scipy>=1.11",
-        "threadpoolctl>=3",
+        "threadpoolctl>=3.1",
         "torch>=2.1",
         "typer>=0.15",
         "zstandard>=0.19",
