@@ -1,7 +1,11 @@
 # The `street_sim` weights: simulation alone. The real frames are only scored.
+#   torchrun --nproc-per-node 2 -m pointsight train street_sim
 task: street
-steps: 3000
-learning_rate: 0.006
+steps: 2200
+learning_rate: 0.007
+freeze_norms: 0.1
+batch_voxels: 26000
+threads: 1
 data:
   - {simulate: 700, sensor: hdl64}
   - {simulate: 800}

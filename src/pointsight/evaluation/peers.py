@@ -39,7 +39,7 @@ def cluster_icp_flow(previous: Floats, current: Floats) -> Floats:
 
     registration = open3d.pipelines.registration
 
-    def cloud(xyz: Floats) -> object:
+    def cloud(xyz: Floats) -> open3d.geometry.PointCloud:
         return open3d.geometry.PointCloud(open3d.utility.Vector3dVector(xyz.astype(np.float64)))
 
     both = open3d.geometry.PointCloud(cloud(np.concatenate([previous, current])))

@@ -35,10 +35,8 @@ class Boxes:
     ) -> Boxes:
         """Boxes from (N, 7) rows; with no arguments, none."""
         table = np.asarray(rows, np.float64).reshape(-1, 7)
-        names, scores, instances = (
-            np.broadcast_to(np.asarray(values, dtype), len(table)).copy()
-            for values, dtype in ((name, np.str_), (score, np.float64), (instance, np.uint32))
-        )
+        names = np.broadcast_to(np.asarray(name, np.str_), len(table)).copy()
+        scores, instances = np.full(len(table), score, np.float64), np.full(len(table), instance, np.uint32)
         return cls(table[:, :3], table[:, 3:6], yaw_rotation(table[:, 6]), names, scores, instances)
 
     @classmethod

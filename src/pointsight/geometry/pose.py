@@ -1,11 +1,11 @@
 """Rigid transforms as 4×4 float64 matrices. `a_from_b` takes coordinates in frame b to frame a."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from pointsight.geometry.arrays import Floats
 
-Pose = NDArray[np.float64]
+Pose = Floats
 
 
 def make_pose(rotation: ArrayLike | None = None, translation: ArrayLike = (0.0, 0.0, 0.0)) -> Pose:

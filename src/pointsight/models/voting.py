@@ -31,6 +31,7 @@ class VotingSettings(BaseModel):
     features: PositiveInt = 48  # what the U-Net hands to the heads
     box_width: PositiveInt = 64
     box_points: PositiveInt = 160
+    calibration: dict[str, tuple[float, float]] = {}  # by box class: the slope and offset of the score's logit
 
     @model_validator(mode="after")
     def _check(self) -> "VotingSettings":

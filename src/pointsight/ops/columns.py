@@ -6,7 +6,7 @@ Vertical distances count for less than horizontal ones, because a lidar's beams 
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -88,7 +88,8 @@ def _distance(xyz: Floats, j: int, x: float, y: float, z: float) -> float:
 @njit(cache=True, nogil=True, forceinline=True)
 def nearest_to(xyz: Floats, starts: Ints, x: float, y: float, z: float, radius: float) -> int:
     """`Columns.nearest` for one float32 point, for other kernels."""
-    best, least = -1, np.float32(radius * radius)
+    best: Any = -1
+    least: Any = np.float32(radius * radius)
     for reach in (min(0.17, radius), radius):  # most points have a close neighbour, and need no wider search
         left, right = _cell(x - reach), _cell(x + reach) + 1
         for row in range(_cell(y - reach), _cell(y + reach) + 1):
@@ -123,7 +124,7 @@ def _spread(xyz: Floats, starts: Ints, points: Floats, radius: Floats) -> Floats
                 n, sx, sy, sz = n + near, sx + dx, sy + dy, sz + dz
                 xx, xy, xz = xx + dx * dx, xy + dx * dy, xz + dx * dz
                 yy, yz, zz = yy + dy * dy, yz + dy * dz, zz + dz * dz
-        share = 1 / max(n, 1.0)
+        share = 1 / max(float(n), 1.0)
         doubt = (0.4 * reach * share) ** 2
         spread[i, 0, 0] = (xx - sx * sx * share) * share + doubt
         spread[i, 1, 1] = (yy - sy * sy * share) * share + doubt
@@ -135,7 +136,7 @@ def _spread(xyz: Floats, starts: Ints, points: Floats, radius: Floats) -> Floats
 
 
 @njit(cache=True, nogil=True, forceinline=True)
-def _join(parent: Ints, i: int, j: int) -> None:
+def _join(parent: Ints, i: Any, j: Any) -> None:
     """Both trees come to hang from the earlier of their roots."""
     while parent[i] != parent[j]:
         if parent[i] < parent[j]:
@@ -167,7 +168,7 @@ def _components(xyz: Floats, starts: Ints, gap: Floats, depth: Floats, kind: Int
         shrink = stretch / (stretch + reach**2)
         for row in range(_cell(y - high), _cell(y + high) + 1):
             begin, end = starts[_index(row, _cell(x - wide))], starts[_index(row, _cell(x + wide) + 1)]
-            for k in range(first[min(np.int64(begin), i)], first[min(np.int64(end), i)]):
+            for k in range(first[np.minimum(np.int64(begin), i)], first[np.minimum(np.int64(end), i)]):
                 j = np.int64(pillars[k])
                 dx, dy = xyz[j, 0] - x, xyz[j, 1] - y
                 if dx * dx + dy * dy - shrink * (dx * ux + dy * uy) ** 2 < reach * reach:

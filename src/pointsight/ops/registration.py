@@ -6,7 +6,7 @@ A motion is six numbers: a translation, then a rotation vector about a pivot, bo
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -143,7 +143,8 @@ def _fit(
             arm = _add(_add(arm, once, _cross(turn, arm)), twice, _cross(turn, _cross(turn, arm)))
             p = _add(shifted, 1.0, arm)
             p = _add(origin, 1.0, (_dot(back[0], p), _dot(back[1], p), _dot(back[2], p)))
-            x, y, z = np.float32(p[0]), np.float32(p[1]), np.float32(p[2])
+            narrow: Any = np.float32(p[0]), np.float32(p[1]), np.float32(p[2])
+            x, y, z = narrow
             j = nearest_to(target, starts, x, y, z, radius)
             tally[t, 0] += weight[i]
             if j < 0:

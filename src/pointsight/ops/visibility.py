@@ -32,7 +32,7 @@ class Depths(NamedTuple):
     def shared(self, other: Depths) -> float:
         """The share of these directions in which the other sweep has a return too. It is low for solid-state scans."""
         mine, theirs = (depths.image[::3] < np.inf for depths in (self, other))
-        return np.count_nonzero(mine & theirs) / max(np.count_nonzero(mine), 1)
+        return int(np.count_nonzero(mine & theirs)) / max(int(np.count_nonzero(mine)), 1)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)

@@ -31,10 +31,10 @@ class Voxels:
         return _mean(np.ascontiguousarray(values, np.float32), self.of_point, self.count)
 
 
-def voxelise(xyz: Floats, size: float) -> Voxels:
-    """Group points (N, 3) by cubes of `size` metres. No point is dropped."""
+def voxelise(xyz: Floats, size: float, lift: float = 0.0) -> Voxels:
+    """Group points (N, 3) by cubes of `size` metres, with z = 0 `lift` cubes above a corner. None is dropped."""
     xyz = np.ascontiguousarray(xyz, np.float32)
-    cells, outside = _cells(xyz.reshape(-1), np.float32(1 / size))
+    cells, outside = _cells(xyz.reshape(-1), np.float32(1 / size), np.float32(lift))
     if outside:
         raise PointsightError(f"points must be finite and within {HALF_EXTENT * size:.0f} m of the origin on each axis")
     keys, of_point = _distinct(cells)
@@ -50,10 +50,10 @@ def key_cells(keys: Ints) -> Ints:
 
 
 @njit(cache=True, nogil=True)
-def _cells(coordinates: Floats, per_metre: np.float32) -> tuple[Ints, int]:
+def _cells(coordinates: Floats, per_metre: np.float32, lift: np.float32) -> tuple[Ints, int]:
     cells, outside = np.empty(len(coordinates), np.uint16), 0
     for i in range(len(coordinates)):
-        cell = np.floor(coordinates[i] * per_metre)
+        cell = np.floor(coordinates[i] * per_metre + lift * np.float32(np.uint32(i) % np.uint32(3) == 2))
         inside = abs(cell) < np.float32(HALF_EXTENT)
         outside += not inside
         cells[i] = np.int32(cell if inside else np.float32(0)) + HALF_EXTENT

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from scipy.special import expit, logit
 from torch import Tensor
 
 from pointsight.geometry.arrays import Floats
@@ -12,7 +13,7 @@ from pointsight.models.boxnet import Crops, correct
 from pointsight.models.features import describe_voxels, relative_intensity
 from pointsight.models.voting import VotingNetwork, VoxelOutput, propose
 from pointsight.ops.ground import heights
-from pointsight.ops.overlap import suppress
+from pointsight.ops.overlap import box_cover, suppress
 from pointsight.ops.softmax import softmax
 from pointsight.ops.sparse.engines import Engine, make_grid
 from pointsight.ops.voxels import Voxels
@@ -22,6 +23,7 @@ VOTER_CHANCE = 0.15  # voxels less likely to be on an object do not vote
 MAX_OBJECTS = 500
 LOWEST_SCORE = 0.02
 MAX_OVERLAP = 0.1  # footprint IoU between two boxes
+SENSOR = (0, 0, 0, 0.01, 0.01, 1, 0)  # its footprint, as a box
 
 
 @torch.no_grad()
@@ -61,9 +63,14 @@ def _detect(network: VotingNetwork, output: VoxelOutput, voxels: Voxels, xyz: Fl
     chances = softmax(estimate.classes)[:, 1:]
     kind = chances.argmax(1)
     score = chances.sum(1) * np.sqrt(_array(estimate.overlap.sigmoid())) * (np.diff(crops.starts) > 0)
-    kept = suppress(rows, score, MAX_OVERLAP)
-    kept = kept[score[kept] >= LOWEST_SCORE]
-    return Boxes.upright(rows[kept], np.array(network.settings.boxes)[kind[kept]], score[kept])
+    # A box around the sensor is the robot itself.
+    score[box_cover(SENSOR, rows, bev=True)[0] > 0] = 0
+    kept = np.flatnonzero(score >= LOWEST_SCORE)
+    kept = kept[suppress(rows[kept], score[kept], MAX_OVERLAP)]
+    names = np.array(network.settings.boxes)[kind[kept]]
+    slope, offset = np.reshape([network.settings.calibration.get(name, (1, 0)) for name in names], (-1, 2)).T
+    boxes = Boxes.upright(rows[kept], names, expit(slope * logit(np.minimum(score[kept], 1)) + offset))
+    return boxes[np.argsort(-boxes.score, kind="stable")]
 
 
 def _array(tensor: Tensor) -> Floats:

@@ -53,10 +53,14 @@ def train(kind: type[Task], recipe: Recipe, folder: Path, watch: Callable[[Progr
             run.begin(step)
             watch(Progress(step, {}, notes=task.notes))
         for batch in _batches(task, recipe, range(step, recipe.steps), rank):
+            if step >= (1 - recipe.freeze_norms) * recipe.steps:
+                _freeze_norms(network)
             losses = _learn(task, batch, optimisers, recipe.learning_rate * rate_at(step, recipe.steps), world)
             step += 1
             if rank == 0:
                 _blend(average, network, 1 / max(1.0, AVERAGE_SPAN * step))
+                if step == recipe.steps:
+                    task.finish(average.eval())
                 due = step % recipe.validate_every == 0 or step == recipe.steps
                 if due or time.monotonic() - saved > SAVE_EVERY:
                     run.save(step, parts, average)
@@ -81,6 +85,15 @@ def _learn(
             group["lr"] = rate
         optimiser.step()
     return {name: loss.item() for name, loss in losses.items()}
+
+
+def _freeze_norms(network: nn.Module) -> None:
+    """A batch of a few unlike clouds has noisy statistics, so let the weights settle on those that inference uses."""
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm1d) and module.training:
+            module.eval()
+            for buffer in module.buffers() if distributed.is_initialized() else ():
+                distributed.broadcast(buffer, 0)
 
 
 def _share_gradients(parameters: list[nn.Parameter], world: int) -> None:

@@ -46,6 +46,6 @@ class Muon(torch.optim.Optimizer):
 
 
 def _orthogonal(tall: Tensor) -> Tensor:
-    values, vectors = torch.linalg.eigh((tall.T @ tall).double())
+    values, vectors = torch.linalg.eigh(tall.T @ tall)
     scales = (values.clamp_min(0) + 1e-5 * values[-1] + 1e-24).rsqrt()
-    return tall @ (vectors * scales @ vectors.T).float()
+    return tall @ (vectors * scales @ vectors.T)

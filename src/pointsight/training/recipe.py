@@ -16,6 +16,7 @@ class Recipe(Strict):
     steps: PositiveInt = 2000
     learning_rate: PositiveFloat = 0.004
     weight_decay: NonNegativeFloat = 0.05
+    freeze_norms: float = Field(default=0.0, ge=0, le=1, description="The last share of steps, with fixed batch norms")
     seed: NonNegativeInt = 0
 
     # These may change when a run resumes.

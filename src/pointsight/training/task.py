@@ -32,3 +32,6 @@ class Task(ABC):
     @abstractmethod
     def validate(self, network: Any) -> dict[str, float]:
         """Scores of the averaged network."""
+
+    def finish(self, network: Any) -> None:  # noqa: B027
+        """A last change to the averaged network, before it is saved."""

@@ -25,5 +25,5 @@ def find_eye(scene: Scene) -> Floats:
         bins += BINS * np.arange(len(ABOVE))[:, None]
         counts = np.bincount(bins.ravel(), minlength=BINS * len(ABOVE)).reshape(-1, BINS)[:, 1:-1]
         sharpness[row] = (np.diff(counts) ** 2).sum(1) / np.maximum(counts.sum(1), 1)
-    row, column = np.unravel_index(sharpness.argmax(), sharpness.shape)
+    row, column = divmod(int(sharpness.argmax()), len(ABOVE))
     return np.array([AHEAD[row], 0, ABOVE[column]]) * (sharpness.max() > 3 * np.median(sharpness))

@@ -32,6 +32,9 @@ class Trials(NamedTuple):
     partner: Ints  # (T,) the older segment that it would have come from
     start: Floats  # (T, 6) motions
 
+    def only(self, which: Mask) -> Trials:
+        return Trials(self.segment[which], self.partner[which], self.start[which])
+
 
 class Outcome(NamedTuple):
     motion: Floats  # (T, 6)
@@ -68,7 +71,7 @@ class Matcher:
         # What fits, and would gain next to nothing by a step, needs no registration.
         gain = (fit.pull[:, :2] ** 2 / (fit.information[:, [0, 1], [0, 1]] + 1)).sum(1)
         calm = (settled & (gain < 0.05 * now.sampled))[still.segment]
-        return Trials(*(np.concatenate([a[~calm], b]) for a, b in zip(still, moved, strict=True)))
+        return Trials._make(map(np.concatenate, zip(still.only(~calm), moved, strict=True)))
 
     def back(self, segment: Ints, motion: Floats, stride: int = 1) -> Fit:
         """Of segments on the older sweep."""
@@ -126,7 +129,7 @@ class Matcher:
         support = (others[:, :, None] == others[:, None]).sum(2) * (others >= 0)
         partner = others[np.arange(len(others)), support.argmax(1)]
         met = (partner >= 0) & self.before.mobile[partner]
-        return Trials(segment[met], partner[met], motion[met])
+        return Trials(segment, partner, motion).only(met)
 
     def _vote(self, restless: Mask, settled: Mask, reach: float) -> tuple[Ints, Floats]:
         """Shifts (T, 2) worth trying for the restless segments, and whose each is."""

@@ -42,12 +42,15 @@ class Odometer:
 
     def __init__(self) -> None:
         self.twist: Floats | None = None
-        self._pose = np.eye(4)
+        self._pose: Pose = np.eye(4)
         self._given: Pose | None = None  # TF's last pose
         self._map: LocalMap | None = None
-        self._map_from_last, self._cost, self._shared = np.eye(4), 0.0, 1.0
+        self._map_from_last: Pose = np.eye(4)
+        self._cost, self._shared = 0.0, 1.0
         # Covariances along the sensor's axes: of the map's pose, of the sensor's in the map, and of the twist.
-        self._drift, self._error, self._twist_error = np.zeros((6, 6)), np.zeros((6, 6)), np.diag(UNKNOWN_TWIST**2)
+        self._drift: Floats = np.zeros((6, 6))
+        self._error: Floats = np.zeros((6, 6))
+        self._twist_error: Floats = np.diag(UNKNOWN_TWIST**2)
 
     @property
     def odometry(self) -> Odometry:
@@ -92,7 +95,7 @@ class Odometer:
             twist = twist_of(np.linalg.solve(start, found.map_from_level @ end), span)
 
         to_sensor = adjoint(invert(now.level_from_sensor))
-        error = to_sensor @ found.covariance @ to_sensor.T
+        error: Floats = to_sensor @ found.covariance @ to_sensor.T
         if told is None:
             last = twist if self.twist is None else self.twist
             step = travel(last, before.middle) @ travel(twist, span - now.middle)

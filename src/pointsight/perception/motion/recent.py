@@ -74,8 +74,8 @@ def own_part(scene: Scene, cloud: Cloud) -> Scene:
     xyz, height = scene.xyz[:count], scene.height[:count]
     used, voxel, points = np.unique(scene.voxel[:count], return_inverse=True, return_counts=True)
     x, y, z, mean_height = ((np.bincount(voxel, values) / points).astype(np.float32) for values in (*xyz.T, height))
-    voxels = {"centroids": np.column_stack([x, y, z]), "voxel_height": mean_height, "chances": scene.chances[used]}
-    return replace(scene, xyz=xyz, height=height, voxel=voxel.astype(np.int32), time=cloud.time, **voxels)
+    scene = replace(scene, centroids=np.column_stack([x, y, z]), voxel_height=mean_height, chances=scene.chances[used])
+    return replace(scene, xyz=xyz, height=height, voxel=voxel.astype(np.int32), time=cloud.time)
 
 
 def _directions(xyz: Floats) -> Ints:

@@ -87,7 +87,7 @@ def find_movers(now: Segments, last: Movers | None, step: Step) -> Movers:
     still, weight = _standing_still(matcher, trials)
     hopeless = still * np.exp(-needed[trials.segment] / weight) - NOISE_COST
     worth = hopeless > NOISE_COST
-    trials = Trials(*(values[worth] for values in trials))
+    trials = trials.only(worth)
     segment, outcome = trials.segment, matcher.refine(trials, hopeless[worth])
 
     velocity = outcome.motion[:, :3] * (-1, -1, 0) / seconds

@@ -62,7 +62,7 @@ class Segments:
     def __len__(self) -> int:
         return len(self.count)
 
-    def mean(self, values: Floats) -> Floats:
+    def mean(self, values: Floats | Mask) -> Floats:
         """(S,) of a value for each point."""
         return np.bincount(self.of_point, values, len(self)) / np.maximum(self.count, 1)
 

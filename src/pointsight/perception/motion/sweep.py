@@ -47,8 +47,8 @@ class Sweep:
     @classmethod
     def of(cls, scene: Scene, twist: Floats, eye: Floats) -> Sweep:
         x, y, _ = np.abs(scene.centroids.T)
-        rows = np.flatnonzero((x < REACH) & (y < REACH) & (scene.voxel_height > -1) & (scene.voxel_height < CEILING))
-        rows = thin(rows, MAX_VOXELS)
+        within = (x < REACH) & (y < REACH) & (scene.voxel_height > -1) & (scene.voxel_height < CEILING)
+        rows = thin(np.flatnonzero(within), MAX_VOXELS)
         middle, time = 0.0, None
         if scene.time is not None and len(rows):
             time = np.zeros(len(scene.centroids), np.float32)

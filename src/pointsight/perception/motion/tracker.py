@@ -91,9 +91,8 @@ class Tracker:
 
 def _predict(table: Table, step: Step) -> Table:
     now_from_before, seconds = invert(step.before_from_now), step.seconds
-    blur = step.now.bend(
-        step.now.scene_twist - step.before.scene_twist
-    )  # the two scenes were deskewed with different velocities
+    # The two scenes were deskewed with different velocities.
+    blur = step.now.bend(step.now.scene_twist - step.before.scene_twist)
     table, turn = table.copy(), np.kron(np.eye(2), now_from_before[:2, :2])
     state, covariance = kalman.predict(table["state"], table["covariance"], seconds)
     centre = transform(now_from_before, np.column_stack([state[:, :2], table["z"]]))

@@ -18,7 +18,7 @@ def start_network(wanted: VotingSettings, weights: str | None) -> VotingNetwork:
     for key in given.keys() - {"labels", "boxes", "box_points", "voxel"}:
         if given[key] != getattr(old.settings, key):
             raise PointsightError(f"model.{key} differs from that of the weights {weights}; leave one of them out")
-    new = VotingNetwork(old.settings.model_copy(update=given))
+    new = VotingNetwork(old.settings.model_copy(update=given | {"calibration": {}}))
     state, fresh = old.state_dict(), new.state_dict()
     labels, boxes = (old.settings.labels, new.settings.labels), (old.settings.boxes, new.settings.boxes)
     objects = (BACKGROUND + boxes[0], BACKGROUND + boxes[1])

@@ -53,7 +53,7 @@ def losses(network: VotingNetwork, examples: Sequence[Example], rng: np.random.G
     # Small objects have few voxels, and would otherwise count for little.
     weight = np.where(on_object, (size >= MIN_VOXELS) * (1 + 12 / np.sqrt(size)), 1)
     missed, chances = _surprise(output.objects, targets.objects)
-    terms = {"labels": _label_loss(output.labels, targets.labels), "objects": 6 * _mean(missed, weight)}
+    terms = {"labels": _label_loss(output.labels, targets.labels), "objects": 5 * _mean(missed, weight)}
 
     chance = 1 - chances[0].detach()
     boxed = np.append(np.isfinite(targets.rows[:, 0]), False)[targets.owner] & (size >= MIN_VOXELS)
@@ -92,11 +92,11 @@ def _label_loss(logits: Tensor, bits: Ints) -> Tensor:
     exact = (bits > 0) & (bits & (bits - 1) == 0)
     label = np.log2(np.maximum(bits, 1)).astype(np.int64)
     counts = np.bincount(label[exact], minlength=logits.shape[1])
-    weight = np.where(exact, ((counts + 100) / 3000)[label] ** -0.3, 0.3 * (bits > 0))
+    weight = np.where(exact, ((counts + 100) / 3000)[label] ** -0.2, 0.3 * (bits > 0))
     missed, chances = _surprise(logits, bits)
     shared = (chances * _allowed(logits, bits * exact)).sum(1)
     iou = shared / (chances @ _like(logits, exact) + _like(logits, counts) - shared + 1)
-    return 1.5 * _mean(missed, weight) + _mean(1 - iou, np.minimum(counts / 50, 1))
+    return 2.5 * _mean(missed, weight) + 1.5 * _mean(1 - iou, np.minimum(counts / 50, 1))
 
 
 def _vote_loss(votes: Tensor, log_error: Tensor, truth: Floats, weight: Floats) -> Tensor:

@@ -7,12 +7,14 @@ from torch import Tensor
 
 from pointsight.errors import PointsightError
 from pointsight.evaluation.scorer import Scorer
+from pointsight.evaluation.tally import Tally
 from pointsight.models.voting import VotingNetwork
 from pointsight.models.weights import load_weights
 from pointsight.perception.frame import Frame
 from pointsight.perception.pipeline import Pipeline
 from pointsight.perception.settings import PipelineSettings
 from pointsight.training.street import augment
+from pointsight.training.street.calibrate import fit_calibration
 from pointsight.training.street.cast import cast_objects
 from pointsight.training.street.inherit import start_network
 from pointsight.training.street.losses import Example, losses
@@ -24,7 +26,7 @@ from pointsight.training.street.targets import Targets
 from pointsight.training.street.teacher import Teacher
 from pointsight.training.task import Task
 
-WEDGE = np.radians(90)
+WEDGES = np.radians([50, 140])  # the narrowest and the widest
 MAX_WEDGES = 16  # in a batch, however sparse they are
 SURVEYED = 300  # sweeps of each data set that are searched for classes, and for objects to paste
 HEADLINES = ("kitti/*/3d/moderate/r40", "kitti/car/bev/moderate/r40", "ap/*/bev/all", "iou/*")
@@ -42,6 +44,7 @@ class StreetTask(Task):
             name: Samples(source, self.model, root, cache, validation=True)
             for name, source in recipe.validation.items()
         }
+        self.calibration = [Samples(each, self.model, root, cache, validation=True) for each in recipe.calibration]
         teacher = Teacher(load_weights(recipe.teacher, VotingNetwork)) if recipe.teacher else None
         if teacher is not None and teacher.network.settings.labels != self.model.labels:
             raise PointsightError(f"the teacher {recipe.teacher} has other labels than the model")
@@ -59,7 +62,7 @@ class StreetTask(Task):
         ):
             samples = self.sources[rng.choice(len(shares), p=shares / shares.sum())]
             sample = self._wedge(samples, rng)
-            if samples.dataset is not None and rng.random() < 0.5:
+            if samples.dataset is not None and rng.random() < 0.4:
                 sample = augment.mix(sample, self._wedge(samples, rng), rng)
             sample = augment.relight(augment.thin(sample, rng), rng)
             examples.append(Example.of(augment.disturb(sample, rng), self.model.voxel))
@@ -69,22 +72,28 @@ class StreetTask(Task):
         return losses(self.network, *batch)
 
     def validate(self, network: VotingNetwork) -> dict[str, float]:
-        settings = PipelineSettings(
-            device=self.recipe.device, threads=self.recipe.threads, min_score=0, obstacles=False
-        )
-        pipeline = Pipeline(settings, network)
         scores: dict[str, float] = {}
         for name, samples in self.validation.items():
-            scorer = Scorer()
-            for scan in map(samples.scan, range(len(samples))):
-                result = pipeline(Frame(scan.cloud))
-                scorer.add(scan, result.boxes, result.labels)
-            found = scorer.scores()
+            found = self._score(network, samples).scores()
             scores |= {f"{name}/{key}": found[key] for key in found if any(map(Path(key).match, HEADLINES))}
         return scores
 
+    def finish(self, network: VotingNetwork) -> None:
+        tally = Tally.merged(self._score(network, samples).tally() for samples in self.calibration)
+        network.settings = self.model.model_copy(update={"calibration": fit_calibration(tally, self.model.boxes)})
+
+    def _score(self, network: VotingNetwork, samples: Samples) -> Scorer:
+        settings = PipelineSettings(
+            device=self.recipe.device, threads=self.recipe.threads, min_score=0, obstacles=False
+        )
+        pipeline, scorer = Pipeline(settings, network), Scorer()
+        for scan in map(samples.scan, range(len(samples))):
+            result = pipeline(Frame(scan.cloud))
+            scorer.add(scan, result.boxes, result.labels)
+        return scorer
+
     def _wedge(self, samples: Samples, rng: np.random.Generator) -> Sample:
-        sample = augment.sector(samples[int(rng.integers(len(samples)))], WEDGE, rng)
+        sample = augment.sector(samples[int(rng.integers(len(samples)))], rng.uniform(*WEDGES), rng)
         if samples.dataset is not None and rng.random() < self.recipe.insert:
             sample = cast_objects(sample, self.simulated, rng)
         if samples.source.paste:
@@ -107,5 +116,5 @@ class StreetTask(Task):
                 f"{samples.source.path} has none of the model's classes; list its own ({', '.join(ignored)}) under "
                 "`model.boxes` or `model.labels`, or map them with `names`"
             )
-        if ignored:
+        if ignored := [name for name in ignored if name not in samples.source.names]:
             self.notes += (f"{samples.source.path}: ignoring {', '.join(ignored)}, which the model has no class for",)
