@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numba import njit
+from numba import njit, prange
 
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.ops.voxels import Voxels, voxelise
@@ -29,9 +29,8 @@ def describe_voxels(xyz: Floats, height: Floats, strength: Floats, size: float) 
     voxels = voxelise(xyz, size, lift=LIFT)
     above, bright = voxels.mean(height), voxels.mean(strength)
     out = np.empty((len(voxels), FEATURES), np.float32)
-    _describe_own(
-        out, _spreads(xyz, voxels.of_point, voxels.centroids), voxels.count, voxels.centroids, above, bright, size
-    )
+    spreads = _spreads(xyz, voxels.of_point, voxels.centroids)
+    _describe_own(out, spreads, voxels.count, voxels.centroids, above, bright, size)
     for first, cell in ((16, 2 * size), (20, 6 * size)):
         _describe_around(out, first, voxels.centroids, above, bright, cell)
     return voxels, out
@@ -56,12 +55,13 @@ def _clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy", parallel=True)
 def _describe_own(
     out: Floats, spreads: Floats, count: Ints, centroids: Floats, above: Floats, bright: Floats, size: float
 ) -> None:
+    """The first 16: place in the voxel, heights, bearing and range, sparseness, spreads, and intensity if any."""
     per_metre = 1 / size
-    for v in range(len(count)):
+    for v in prange(len(count)):
         row, share, x, y, z = out[v], 1 / count[v], centroids[v, 0], centroids[v, 1], centroids[v, 2]
         distance, lit = math.sqrt(x * x + y * y) + 0.1, math.isfinite(bright[v])
         for axis in range(3):
@@ -70,10 +70,8 @@ def _describe_own(
         row[3], row[4], row[5] = _clip(above[v], -1, 6) / 2, _clip(8 * above[v], -1.5, 2), _clip(z, -4, 8) / 4
         row[6], row[7], row[8] = x / distance, y / distance, (distance - 20) / (distance + 20) * 2
         row[9], row[10] = 2 * math.sqrt(share) - 1, 3 * math.sqrt(spreads[v, 0] * share * per_metre)
-        row[11], row[12] = (
-            6 * spreads[v, 1] * share * per_metre / distance,
-            4 * spreads[v, 2] * share * per_metre / distance,
-        )
+        row[11] = 6 * spreads[v, 1] * share * per_metre / distance
+        row[12] = 4 * spreads[v, 2] * share * per_metre / distance
         row[13], row[14], row[15] = 4 * bright[v] - 2 if lit else 0, 1 if lit else -1, _clip(5 * z, -1.5, 1.5)
 
 

@@ -6,6 +6,9 @@ import numba
 import torch
 from threadpoolctl import threadpool_limits
 
+# torch's threads are OpenMP's, so with that first the two share one pool and do not fight for the cores.
+numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # type: ignore[attr-defined]
+
 
 def use_threads(count: int) -> None:
     """Set Numba's and torch's thread counts. Numba keeps its count per calling thread, so call this from the worker."""

@@ -77,7 +77,7 @@ def pick(rng: Random, kind: str) -> Shape:
 @cache
 def _variant(kind: str, number: int) -> Shape:
     mesh = KINDS[kind].build(Random(f"{kind} {number}"))
-    mesh.surfaces[:, -1] = STREET_LABELS.index(KINDS[kind].label)
+    mesh.surfaces[mesh.surfaces[:, -1] == 0, -1] = STREET_LABELS.index(KINDS[kind].label)  # unless it has its own
     low, high = bounds(mesh.vertices)
     if kind in ("tree", "lamp", "sign"):  # their tops overhang whatever is near
         return Shape(kind, mesh, (0.4, 0.4, float(high[2])))

@@ -24,6 +24,7 @@ CHOICES = {
     "truck": ["truck"] * 4 + ["bus", "trailer"],
     "pedestrian": ["walker", "walker", "bystander"],
     "cyclist": ["cyclist"],
+    "bicycle": ["bicycle", "bicycle", "motorcycle"],  # parked, so with no box
     "other": ["street_furniture"] * 5 + ["goods", "dog"],
     "vegetation": ["bush"],
     "pole": ["sign", "lamp"],

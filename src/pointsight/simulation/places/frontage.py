@@ -143,7 +143,7 @@ def gardens(side: Frontage) -> None:
     rng, back = side.plan.rng, side.back
     setback, lush = rng.uniform(2.5, 9), rng.choice([0, 1, 3])
     for start, end in side.lots(13, 24):
-        gate, front = start + rng.uniform(2.8, 5.5), back + setback + rng.uniform(0, 3)
+        gate, front = start + 2.8 + 6 * rng.random() ** 2, back + setback + rng.uniform(0, 3)
         side.pave(start, gate, side.verge, back + 12, paving(rng, "sidewalk"))
         if rng.random() < 0.4:
             turn = rng.choice([-1, 1]) * pi / 2 + rng.gauss(0, 0.04)
@@ -184,7 +184,7 @@ def green(side: Frontage) -> None:
             d = back + rng.uniform(0.5, 6)
             side.line(pick(rng, rng.choice(["hedge", "fence"])), (start, d), (end, d + rng.uniform(0, 2)))
         if rng.random() < 0.25:
-            side.pave(start, start + rng.uniform(1.5, 4), side.verge, 40, paving(rng, "sidewalk"))
+            side.pave(start, start + 1.5 + 9 * rng.random() ** 2, side.verge, 40, paving(rng, "sidewalk"))
             side.plan.people(*side.spot(start + 1, rng.uniform(back, 20)))
         if rng.random() < 0.4:
             side.put(rng.choice(["house", "block"]), (start + end) / 2, rng.uniform(20, 45), rng.gauss(0, 0.4))

@@ -4,6 +4,7 @@ from random import Random
 
 import numpy as np
 
+from pointsight.geometry.labels import STREET_LABELS
 from pointsight.simulation.meshes import METAL, REFLECTOR, Mesh, Surface, blob, box, join, loft, post, tube
 
 
@@ -20,7 +21,7 @@ def street_furniture(rng: Random) -> Mesh:
         case "basket":
             return post(0, 0, between(0.6, 1.1), between(0.18, 0.35), surface, 8)
         case "bollard":
-            return post(0, 0, between(0.5, 1.2), between(0.05, 0.15), surface)
+            return _as_pole(post(0, 0, between(0.5, 1.2), between(0.05, 0.15), surface))
         case "cabinet":
             return box(0, 0, 0, between(0.4, 1.6), between(0.3, 0.6), between(0.8, 1.9), surface)
         case "bench":
@@ -33,7 +34,8 @@ def street_furniture(rng: Random) -> Mesh:
         case "board":
             width, low = between(0.5, 2.2), between(0.1, 1)
             legs = [post(side * width / 2, 0, low, 0.03, METAL, 4) for side in (-1, 1)]
-            return join([*legs, box(0, 0, low, width, 0.08, between(0.6, 1.3), surface)])
+            board = join([*legs, box(0, 0, low, width, 0.08, between(0.6, 1.3), surface)])
+            return _as_pole(board) if width < 1.5 else board
         case "meter":
             low = between(0.6, 1.2)
             return join(
@@ -41,6 +43,12 @@ def street_furniture(rng: Random) -> Mesh:
             )
     size = between(0.2, 0.7)
     return blob(rng, (0, 0, 0.4 * size), (1.2 * size, size, 0.8 * size), surface, 0.25)
+
+
+def _as_pole(mesh: Mesh) -> Mesh:
+    """SemanticKITTI counts posts and small signs among its poles, however short they are."""
+    mesh.surfaces[:, -1] = STREET_LABELS.index("pole")
+    return mesh
 
 
 def goods(rng: Random) -> Mesh:

@@ -19,6 +19,18 @@ def sector(sample: Sample, width: float, rng: Generator) -> Sample:
     return sample[np.cos(azimuth - centre) > np.cos(width / 2)]
 
 
+def disc(sample: Sample, rng: Generator) -> Sample:
+    """All that is near the sensor. That is where most points are, and where the network sees right round it."""
+    near = sample.view()[2] < rng.uniform(11, 18)
+    return sample[near] if near.any() else sample
+
+
+def stretch(sample: Sample, rng: Generator) -> Sample:
+    """A wider or narrower street, with taller or lower things in it. For samples without boxes."""
+    scale = np.exp(rng.uniform(-1, 1, 3) * (0.15, 0.2, 0.15))
+    return replace(sample, xyz=sample.xyz @ np.diag(scale).astype(np.float32), eye=sample.eye * scale[2])
+
+
 def jitter_objects(sample: Sample, rng: Generator) -> Sample:
     """Stretch, turn and nudge each boxed object about the middle of its base, and change its brightness."""
     old, count = sample.rows, len(sample.rows)
@@ -67,9 +79,10 @@ def turned(sample: Sample, yaw: float, mirror: int = 1) -> Sample:
 def disturb(sample: Sample, rng: Generator) -> Sample:
     """Another heading and scale, an origin beside the sensor, imperfect levelling, and range noise.
 
-    Roads mostly run along or across a sensor's axes, so most turns are near a quarter.
+    Robots mostly drive along their sensor's x, and some along its y, so most turns are near a half or a quarter.
     """
-    yaw = rng.uniform(-np.pi, np.pi) if rng.random() < 0.4 else rng.integers(4) * np.pi / 2 + rng.normal(0, 0.15)
+    step = rng.choice([np.pi, np.pi / 2, rng.uniform(0, 2 * np.pi)], p=[0.5, 0.25, 0.25])
+    yaw = step * rng.integers(1, 5) + rng.normal(0, 0.1)
     sample = turned(sample, yaw, rng.choice([-1, 1]))
     linear = np.eye(3) * (scale := rng.uniform(0.95, 1.05))
     linear[2, :2] = rng.normal(0, 0.01, 2)
@@ -83,11 +96,12 @@ def disturb(sample: Sample, rng: Generator) -> Sample:
 
 def mix(first: Sample, second: Sample, rng: Generator) -> Sample:
     """Sectors or rings of two wedges in turn, so that a class is not known by its surroundings. Objects stay whole."""
-    bearings = [np.arctan2(*sample.xyz[::16].mean(0)[1::-1]) for sample in (first, second)]
-    quarters = round((bearings[0] - bearings[1]) / (np.pi / 2))  # whole ones keep both roads along the axes
+    # Mirrors bring the second into the first's quadrant, and keep its road along x.
+    same_x, same_y = (first.xyz[::16, axis].sum() * second.xyz[::16, axis].sum() > 0 for axis in (0, 1))
+    second = turned(second, 0 if same_x else np.pi, 1 if same_x == same_y else -1)
     period, phase, by_sector = rng.uniform(0.6, 1.6), rng.random(), rng.random() < 0.7
     parts = []
-    for side, sample in enumerate((first, turned(second, quarters * np.pi / 2))):
+    for side, sample in enumerate((first, second)):
         azimuth, _, distance = sample.view()
         chosen = ((azimuth if by_sector else np.log1p(distance)) / period + phase + side / 2) % 1 < 0.5
         votes = np.bincount(sample.owner + 1, chosen - 0.5, len(sample.rows) + 1)

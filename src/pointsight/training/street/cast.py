@@ -12,15 +12,8 @@ from pointsight.geometry.scan import Scan
 from pointsight.training.street.sample import Sample
 from pointsight.training.street.targets import Targets
 
-SHARES = {
-    "car": 0.2,
-    "truck": 0.07,
-    "pedestrian": 0.25,
-    "cyclist": 0.15,
-    "other": 0.2,
-    "vegetation": 0.07,
-    "pole": 0.06,
-}
+SHARES = {"car": 0.17, "truck": 0.08, "pedestrian": 0.17, "cyclist": 0.1, "bicycle": 0.1}
+SHARES |= {"other": 0.28, "vegetation": 0.05, "pole": 0.05}
 OBJECTS = 4
 
 

@@ -49,11 +49,12 @@ def losses(network: VotingNetwork, examples: Sequence[Example], rng: np.random.G
     output = network(x, Grid.of_batch([example.voxels.keys for example in examples]))
     targets = Sample.join([replace(example.targets, xyz=example.voxels.centroids) for example in examples])
     size = np.bincount(targets.owner + 1, minlength=len(targets.rows) + 1)[targets.owner + 1]  # of each voxel's object
+    points = np.concatenate([example.voxels.count for example in examples])
     on_object = targets.owner >= 0
     # Small objects have few voxels, and would otherwise count for little.
     weight = np.where(on_object, (size >= MIN_VOXELS) * (1 + 12 / np.sqrt(size)), 1)
     missed, chances = _surprise(output.objects, targets.objects)
-    terms = {"labels": _label_loss(output.labels, targets.labels), "objects": 5 * _mean(missed, weight)}
+    terms = {"labels": _label_loss(output.labels, targets.labels, points), "objects": 5 * _mean(missed, weight)}
 
     chance = 1 - chances[0].detach()
     boxed = np.append(np.isfinite(targets.rows[:, 0]), False)[targets.owner] & (size >= MIN_VOXELS)
@@ -87,12 +88,12 @@ def _surprise(logits: Tensor, bits: Ints) -> tuple[Tensor, Tensor]:
     return -torch.log(right + _like(logits, (bits == 0) + 1e-12)), chances
 
 
-def _label_loss(logits: Tensor, bits: Ints) -> Tensor:
-    """Cross-entropy that favours rare classes, plus a soft IoU where labels are exact."""
+def _label_loss(logits: Tensor, bits: Ints, points: Ints) -> Tensor:
+    """Cross-entropy that favours rare classes and full voxels, plus a soft IoU where labels are exact."""
     exact = (bits > 0) & (bits & (bits - 1) == 0)
     label = np.log2(np.maximum(bits, 1)).astype(np.int64)
     counts = np.bincount(label[exact], minlength=logits.shape[1])
-    weight = np.where(exact, ((counts + 100) / 3000)[label] ** -0.2, 0.3 * (bits > 0))
+    weight = np.where(exact, ((counts + 100) / 3000)[label] ** -0.2, 0.3 * (bits > 0)) * points**0.35
     missed, chances = _surprise(logits, bits)
     shared = (chances * _allowed(logits, bits * exact)).sum(1)
     iou = shared / (chances @ _like(logits, exact) + _like(logits, counts) - shared + 1)

@@ -27,6 +27,7 @@ class Samples:
     def __init__(self, source: Source, model: VotingSettings, root: Path, cache: Path, *, validation: bool = False):
         self.source, self.targets = source, Targets(model, source)
         self.dataset = None if source.path is None else open_dataset(root / source.path.expanduser(), source.split)
+        self.has_labels = self.dataset is None or bool(self.dataset.label_names)
         self.teacher: Teacher | None = None
         self._first_seed = VALIDATION_SEEDS if validation else TRAINING_SEEDS
         self._kept: dict[int, Sample] = {}

@@ -27,7 +27,8 @@ from pointsight.training.street.teacher import Teacher
 from pointsight.training.task import Task
 
 WEDGES = np.radians([50, 140])  # the narrowest and the widest
-MAX_WEDGES = 16  # in a batch, however sparse they are
+DISCS = 0.3  # the share of pieces that are discs, where there are point labels
+MAX_PIECES = 16  # in a batch, however sparse they are
 SURVEYED = 300  # sweeps of each data set that are searched for classes, and for objects to paste
 HEADLINES = ("kitti/*/3d/moderate/r40", "kitti/car/bev/moderate/r40", "ap/*/bev/all", "iou/*")
 
@@ -58,12 +59,13 @@ class StreetTask(Task):
         examples: list[Example] = []
         shares = np.array([samples.source.share for samples in self.sources])
         while (
-            len(examples) < MAX_WEDGES and sum(len(example.voxels) for example in examples) < self.recipe.batch_voxels
+            len(examples) < MAX_PIECES and sum(len(example.voxels) for example in examples) < self.recipe.batch_voxels
         ):
             samples = self.sources[rng.choice(len(shares), p=shares / shares.sum())]
-            sample = self._wedge(samples, rng)
+            near = samples.has_labels and rng.random() < DISCS
+            sample = self._piece(samples, near, rng)
             if samples.dataset is not None and rng.random() < 0.4:
-                sample = augment.mix(sample, self._wedge(samples, rng), rng)
+                sample = augment.mix(sample, self._piece(samples, near, rng), rng)
             sample = augment.relight(augment.thin(sample, rng), rng)
             examples.append(Example.of(augment.disturb(sample, rng), self.model.voxel))
         return examples, rng
@@ -92,8 +94,11 @@ class StreetTask(Task):
             scorer.add(scan, result.boxes, result.labels)
         return scorer
 
-    def _wedge(self, samples: Samples, rng: np.random.Generator) -> Sample:
-        sample = augment.sector(samples[int(rng.integers(len(samples)))], rng.uniform(*WEDGES), rng)
+    def _piece(self, samples: Samples, near: bool, rng: np.random.Generator) -> Sample:
+        sample = samples[int(rng.integers(len(samples)))]
+        sample = augment.disc(sample, rng) if near else augment.sector(sample, rng.uniform(*WEDGES), rng)
+        if samples.has_labels and np.isnan(sample.rows).all():
+            sample = augment.stretch(sample, rng)
         if samples.dataset is not None and rng.random() < self.recipe.insert:
             sample = cast_objects(sample, self.simulated, rng)
         if samples.source.paste:

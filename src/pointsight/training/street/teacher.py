@@ -13,7 +13,7 @@ from pointsight.ops.softmax import softmax
 from pointsight.ops.sparse.grid import Grid
 from pointsight.training.street.sample import Sample
 
-VIEWS = 6  # turned and mirrored copies whose answers are averaged
+VIEWS = 4  # turned and mirrored copies whose answers are averaged
 SURE = 0.75
 
 
@@ -27,7 +27,7 @@ class Teacher:
         settings, height = self.network.settings, heights(sample.xyz)
         chances = np.zeros((len(sample), len(settings.labels)), np.float32)
         for view in range(VIEWS):
-            turn = yaw_rotation(view * np.pi / 2 + 0.1 * view) * (1, (-1) ** view, 1)
+            turn = yaw_rotation(view // 2 * np.pi + 0.03 * view) * (1, (-1) ** view, 1)
             xyz = sample.xyz @ turn.T.astype(np.float32) + np.float32(settings.voxel * view / VIEWS) * 0.5
             voxels, x = describe_voxels(xyz, height, sample.strength, settings.voxel)
             chances += softmax(self.network(torch.from_numpy(x), Grid(voxels.keys)).labels)[voxels.of_point]
