@@ -115,7 +115,7 @@ def test_two_torchrun_processes_share_their_gradients(recipe, tmp_path):
     assert done.stdout.count("The weights are in") == 1
     # The first process draws the same batches as a lone one, so only the second's gradients can make this differ.
     together, alone = load_file(tmp_path / "two/weights.safetensors"), train(path, tmp_path / "one")
-    assert (together["labels.weight"] - alone["labels.weight"]).abs().max() > 1e-3
+    assert (together["backbone.stem.weight"] - alone["backbone.stem.weight"]).abs().max() > 1e-3
 
 
 def test_workers_draw_the_same_batches(recipe, tmp_path):

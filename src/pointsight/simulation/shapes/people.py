@@ -15,7 +15,14 @@ def walker(rng: Random) -> Mesh:
 
 
 def bystander(rng: Random) -> Mesh:
-    return _pedestrian(rng, stride=0.0)
+    person, chance = _pedestrian(rng, stride=0.0), rng.random()
+    if chance < 0.08:  # with a bicycle at their side, which is then part of the pedestrian, as in KITTI
+        return join([person, bicycle(rng).moved((rng.uniform(0.1, 0.4), rng.choice([-0.4, 0.4]), 0))])
+    if chance < 0.2:  # behind a pram or a trolley
+        length, low = rng.uniform(0.5, 0.9), rng.uniform(0.2, 0.5)
+        wheels = [tube([(x, -0.27, 0.12), (x, 0.27, 0.12)], 0.12, RUBBER, 5) for x in (0.45, 0.35 + length)]
+        return join([person, box(0.4 + length / 2, 0, low, length, 0.5, rng.uniform(0.35, 0.6)), *wheels])
+    return person
 
 
 def bicycle(rng: Random) -> Mesh:

@@ -12,9 +12,12 @@ BEAM = np.radians(0.42)  # between the beams of a 64-beam lidar
 
 
 def sector(sample: Sample, width: float, rng: Generator) -> Sample:
-    """A wedge of the sweep, about a point that teaches something."""
+    """A wedge of the sweep, about an object of any class alike, or about any point that teaches something."""
     azimuth = np.arctan2(sample.xyz[:, 1], sample.xyz[:, 0])
     taught = np.flatnonzero(sample.objects[::7] | sample.labels[::7]) * 7
+    if len(sample.kinds) and rng.random() < 0.5:
+        chosen = np.flatnonzero(np.append(sample.kinds == rng.choice(np.unique(sample.kinds)), False)[sample.owner])
+        taught = chosen if len(chosen) else taught
     centre = azimuth[rng.choice(taught)] if len(taught) else azimuth[0]
     return sample[np.cos(azimuth - centre) > np.cos(width / 2)]
 

@@ -13,6 +13,7 @@ from pointsight.training.street.sample import Sample
 
 MIN_POINTS = 12
 CLEARANCE = 0.25  # metres: lower points are ground, and may be stood on
+SMALL = 1.4  # metres long: a person
 RAY = np.radians([0.17, 0.4])  # azimuth and elevation between the rays of a 64-beam lidar
 SHADOW = np.radians([0.35, 0.55])  # what one point hides
 
@@ -54,19 +55,23 @@ class ObjectBank:
         if not self._objects:
             return sample
         height, distance = heights(sample.xyz), sample.view()[2]
-        ground = np.flatnonzero(np.abs(height) < 0.06)
-        ground = ground[np.argsort(distance[ground])]
+        ground, things = np.flatnonzero(np.abs(height) < 0.06), np.flatnonzero(np.abs(height - 0.9) < 0.5)
         placed = []
         for cutout in self._draw(count, rng):
-            nearest = np.hypot(*cutout.extent[:2]) * rng.choice([0.9, 0.9, 1.3, 1.8])
-            first, last = np.searchsorted(distance[ground], [nearest, nearest * 1.3])
-            if last > first:
-                placed.append(_moved(cutout, sample.xyz[ground[rng.integers(first, last)]], sample.eye, rng))
+            # People are hardest to find beside walls, cars and each other, so many are put there.
+            small, nearest = cutout.extent[3] < SMALL, np.hypot(*cutout.extent[:2]) * rng.choice([0.8, 0.9, 1.3, 1.8])
+            huddled = small and rng.random() < 0.5
+            spots = rng.choice(points, 300) if len(points := things if huddled else ground) else points
+            for point in spots[(distance[spots] > nearest) & (distance[spots] < 1.3 * nearest)][:1]:
+                spot = sample.xyz[point] - (0, 0, height[point])
+                for beside in (huddled, True)[: 1 + (small and rng.random() < 0.3)]:
+                    spot = spot + beside * rng.uniform(0.5, 0.95) * yaw_rotation(rng.uniform(0, 2 * np.pi))[:, 0]
+                    placed.append(_moved(cutout, spot, sample.eye, rng))
         extents = np.array([cutout.extent for cutout in placed]).reshape(-1, 7)
         taken = np.nan_to_num(sample.rows)
-        order = suppress(np.vstack([taken, extents]), -np.arange(len(taken) + len(extents)), 0.0) - len(taken)
+        order = suppress(np.vstack([taken, extents]), -np.arange(len(taken) + len(extents)), 0.005) - len(taken)
         order = order[order >= 0]
-        hits = points_in_boxes(sample.xyz[height > CLEARANCE], extents[order], 0.1)
+        hits = points_in_boxes(sample.xyz[height > CLEARANCE], extents[order])
         free = order[np.bincount(hits + 1, minlength=len(order) + 1)[1:] < 3]
         return _occlude(sample, Sample.join([placed[i].sample for i in free])) if len(free) else sample
 

@@ -15,6 +15,7 @@ class Source(Strict):
     split: str | None = None
     simulate: PositiveInt | None = Field(default=None, description="This many simulated places, in place of a path")
     sensor: str | None = Field(default=None, description="The simulated lidar; without it, a random one for each place")
+    height: PositiveFloat | None = Field(default=None, description="Its height; without it, a random one")
     share: PositiveFloat = Field(default=1.0, description="How often it is drawn, relative to the other sources")
     names: dict[str, tuple[str, ...]] = Field(
         default={}, description="A class of this data, and those of ours that it may be"
@@ -35,7 +36,5 @@ class StreetRecipe(Recipe):
     validation: dict[str, Source] = Field(default={}, description="What is scored, by name")
     calibration: tuple[Source, ...] = Field(default=(), description="Sweeps not in `data`, to fit the scores to")
     batch_voxels: PositiveInt = Field(default=40_000, description="For each process and step")
-    insert: float = Field(
-        default=0.0, ge=0, le=1, description="Share of real sweeps that simulated objects are cast into"
-    )
+    insert: float = Field(default=0.0, ge=0, le=1, description="Share of pieces that simulated objects are cast into")
     teacher: str | None = Field(default=None, description="Weights that label the points of data that has only boxes")

@@ -31,7 +31,7 @@ class Samples:
         self.teacher: Teacher | None = None
         self._first_seed = VALIDATION_SEEDS if validation else TRAINING_SEEDS
         self._kept: dict[int, Sample] = {}
-        classes = (model.labels, model.boxes, source.names, source.unboxed, source.sensor)
+        classes = (model.labels, model.boxes, source.names, source.unboxed, source.sensor, source.height)
         self._folder = cache / hashlib.sha256(repr(classes).encode()).hexdigest()[:12]
 
     def __len__(self) -> int:
@@ -50,7 +50,7 @@ class Samples:
             return self.dataset[index]
         from pointsight.simulation.street import street_scan
 
-        return street_scan(self._first_seed + index, self.source.sensor)
+        return street_scan(self._first_seed + index, self.source.sensor, height=self.source.height)
 
     def _prepare(self, index: int) -> Sample:
         scan = self.scan(index)

@@ -99,7 +99,7 @@ class StreetTask(Task):
         sample = augment.disc(sample, rng) if near else augment.sector(sample, rng.uniform(*WEDGES), rng)
         if samples.has_labels and np.isnan(sample.rows).all():
             sample = augment.stretch(sample, rng)
-        if samples.dataset is not None and rng.random() < self.recipe.insert:
+        if rng.random() < self.recipe.insert:
             sample = cast_objects(sample, self.simulated, rng)
         if samples.source.paste:
             sample = self.bank.paste(sample, int(rng.integers(13)), rng)
