@@ -34,8 +34,8 @@ data:
   - {simulate: 800, share: 12}
   - {simulate: 500, height: 0.55, share: 10}  # small robots, which see people from below
 calibration:
-  - {simulate: 60}
-  - {simulate: 30, sensor: hdl64}
+  - {path: kitti_object, split: train}  # real clutter makes more false vehicles than simulated clutter does
+  - {simulate: 60, height: 0.55}
 validation:
   kitti: {path: kitti_object, split: val}
   semantickitti: {path: semantickitti, split: "08"}

@@ -9,6 +9,8 @@ threads: 1
 data:
   - {simulate: 700, sensor: hdl64}
   - {simulate: 800}
+calibration:
+  - {simulate: 100}
 validation:
   kitti: {path: kitti_object, split: val}
   semantickitti: {path: semantickitti, split: "08"}

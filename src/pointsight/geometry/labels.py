@@ -11,6 +11,7 @@ STREET_LABELS = (
     *("car", "truck", "pedestrian", "cyclist", "other"),
 )
 STREET_BOXES = ("car", "truck", "pedestrian", "cyclist")
+OFTEN_UNBOXED = ("cyclist",)  # a parked bicycle has this label, and no box
 
 
 @dataclass(frozen=True)

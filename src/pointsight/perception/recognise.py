@@ -2,28 +2,24 @@
 
 import numpy as np
 import torch
-from scipy.special import expit, logit
 from torch import Tensor
 
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.cloud import Cloud
-from pointsight.geometry.pose import Pose, transform, wrap_angle
-from pointsight.models.boxnet import Crops, correct
+from pointsight.geometry.labels import OFTEN_UNBOXED
+from pointsight.geometry.pose import Pose, transform
 from pointsight.models.features import describe_voxels, relative_intensity
-from pointsight.models.voting import VotingNetwork, VoxelOutput, propose
+from pointsight.models.voting import VotingNetwork, VotingSettings
 from pointsight.ops.ground import heights
-from pointsight.ops.overlap import box_cover, suppress
+from pointsight.ops.overlap import points_in_boxes
 from pointsight.ops.softmax import softmax
 from pointsight.ops.sparse.engines import Engine, make_grid
-from pointsight.ops.voxels import Voxels
+from pointsight.perception.detect import Detector
 from pointsight.perception.frame import Scene
 
-VOTER_CHANCE = 0.15  # voxels less likely to be on an object do not vote
-MAX_OBJECTS = 500
-LOWEST_SCORE = 0.02
-MAX_OVERLAP = 0.1  # footprint IoU between two boxes
-SENSOR = (0, 0, 0, 0.01, 0.01, 1, 0)  # its footprint, as a box
+ALONE, BOXED = 0.1, 10.0  # what the odds of an object's label are multiplied by, with no box and in a sure one
+MARGIN = 0.15  # metres round a box that are the object's, and above the ground that are not
 
 
 @torch.no_grad()
@@ -34,44 +30,29 @@ def recognise(network: VotingNetwork, cloud: Cloud, level_from_sensor: Pose, eng
     height = heights(xyz)
     voxels, x = describe_voxels(xyz, height, relative_intensity(cloud.intensity, len(cloud)), settings.voxel)
     output = network(torch.from_numpy(x).to(device), make_grid(voxels.keys, engine))
+    boxes, voxel_height = Detector(network, output, voxels, xyz, height).boxes(), voxels.mean(height)
     return Scene(
         level_from_sensor=level_from_sensor,
         xyz=xyz,
         height=height,
         voxel=voxels.of_point,
         centroids=voxels.centroids,
-        voxel_height=voxels.mean(height),
-        chances=softmax(output.labels),
+        voxel_height=voxel_height,
+        chances=_chances(output.labels.cpu(), boxes, voxels.centroids, voxel_height, settings),
         label_names=settings.labels,
-        boxes=_detect(network, output, voxels, xyz, height),
+        boxes=boxes,
         time=cloud.time,
     )
 
 
-def _detect(network: VotingNetwork, output: VoxelOutput, voxels: Voxels, xyz: Floats, height: Floats) -> Boxes:
-    chance = torch.from_numpy(1 - softmax(output.objects)[:, 0]).to(output.features.device)
-    voters = torch.nonzero(chance > VOTER_CHANCE)[:, 0]
-    centroids = torch.from_numpy(voxels.centroids).to(chance.device)
-    rows, _ = propose(*network.vote(output.features[voters], centroids[voters]), chance[voters], MAX_OBJECTS)
-    if not len(rows) or not network.settings.boxes:
-        return Boxes.upright()
-    crops = Crops.around(rows, xyz, height, network.settings.box_points)
-    context = output.features.index_select(0, torch.from_numpy(voxels.of_point[crops.index]).to(chance.device))
-    estimate = network.boxnet(crops, context)
-    rows = correct(rows, _array(estimate.correction))
-    rows[:, 6] = wrap_angle(rows[:, 6] + np.pi * (_array(estimate.backwards) > 0))
-    chances = softmax(estimate.classes)[:, 1:]
-    kind = chances.argmax(1)
-    score = chances.sum(1) * np.sqrt(_array(estimate.overlap.sigmoid())) * (np.diff(crops.starts) > 0)
-    # A box around the sensor is the robot itself.
-    score[box_cover(SENSOR, rows, bev=True)[0] > 0] = 0
-    kept = np.flatnonzero(score >= LOWEST_SCORE)
-    kept = kept[suppress(rows[kept], score[kept], MAX_OVERLAP)]
-    names = np.array(network.settings.boxes)[kind[kept]]
-    slope, offset = np.reshape([network.settings.calibration.get(name, (1, 0)) for name in names], (-1, 2)).T
-    boxes = Boxes.upright(rows[kept], names, expit(slope * logit(np.minimum(score[kept], 1)) + offset))
-    return boxes[np.argsort(-boxes.score, kind="stable")]
-
-
-def _array(tensor: Tensor) -> Floats:
-    return tensor.cpu().numpy()
+def _chances(logits: Tensor, boxes: Boxes, centroids: Floats, height: Floats, settings: VotingSettings) -> Floats:
+    """The box network has seen each object whole, so its verdict weighs on the labels of the object's voxels."""
+    names, values = settings.labels, logits.numpy()
+    alone = np.array([ALONE if name in settings.boxes and name not in OFTEN_UNBOXED else 1 for name in names])
+    logits += torch.from_numpy(np.log(alone, dtype=np.float32))
+    boxes = boxes[np.isin(boxes.name, names)]
+    label = np.array([names.index(name) for name in boxes.name], np.int64)
+    owner = points_in_boxes(centroids, boxes.rows, MARGIN)
+    inside = np.flatnonzero((owner >= 0) & (height > MARGIN))
+    values[inside, label[owner[inside]]] += np.log1p(BOXED * boxes.score**2 / alone[label])[owner[inside]]
+    return softmax(logits)

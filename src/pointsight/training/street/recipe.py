@@ -34,7 +34,7 @@ class StreetRecipe(Recipe):
     model: VotingSettings = Field(default=VotingSettings(), description="Fields that are left out follow `weights`")
     data: tuple[Source, ...] = Field(min_length=1)
     validation: dict[str, Source] = Field(default={}, description="What is scored, by name")
-    calibration: tuple[Source, ...] = Field(default=(), description="Sweeps not in `data`, to fit the scores to")
+    calibration: tuple[Source, ...] = Field(default=(), description="Sweeps to fit the scores to, at the end")
     batch_voxels: PositiveInt = Field(default=40_000, description="For each process and step")
     insert: float = Field(default=0.0, ge=0, le=1, description="Share of pieces that simulated objects are cast into")
     teacher: str | None = Field(default=None, description="Weights that label the points of data that has only boxes")

@@ -8,7 +8,7 @@ import numpy as np
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats, Ints, Mask
 from pointsight.geometry.boxes import Boxes
-from pointsight.geometry.labels import STREET_LABELS
+from pointsight.geometry.labels import OFTEN_UNBOXED, STREET_LABELS
 from pointsight.geometry.pose import Pose, transform
 from pointsight.geometry.scan import Scan
 from pointsight.io.datasets.names import street_labels
@@ -29,7 +29,7 @@ class Targets:
             if name not in model.labels + model.boxes:
                 raise PointsightError(f"the recipe names the class '{name}', which is in neither `labels` nor `boxes`")
         self._unboxed = self._bits(source.unboxed, model.boxes) << 1
-        always_boxed = [name for name in model.boxes if name not in source.unboxed and name != "cyclist"]
+        always_boxed = [name for name in model.boxes if name not in source.unboxed + OFTEN_UNBOXED]
         self._scenery = self._bits(set(model.labels) - set(always_boxed), model.labels)
 
     def meanings(self, name: str) -> tuple[str, ...]:
@@ -89,12 +89,14 @@ class Targets:
         return replace(sample, labels=labels, objects=objects, owner=_rows_of(ids, found), rows=rows, kinds=kinds)
 
     def _may_be(self, names: tuple[str, ...]) -> int:
-        """The objects that points with these labels may be on. Parked bicycles are labelled cyclist, with no box."""
+        """The objects that points with these labels may be on."""
         if not names:
             return 0
         unlabelled = [name for name in self.model.boxes if name not in self.model.labels]
         bits = self._bits([*names, *unlabelled], self.model.boxes) << 1
-        return bits | BACKGROUND if any(name not in self.model.boxes or name == "cyclist" for name in names) else bits
+        return (
+            bits | BACKGROUND if any(name not in self.model.boxes or name in OFTEN_UNBOXED for name in names) else bits
+        )
 
     @staticmethod
     def _bits(names: Iterable[str], classes: tuple[str, ...]) -> int:
