@@ -98,7 +98,7 @@ class Odometer:
         error: Floats = to_sensor @ found.covariance @ to_sensor.T
         if told is None:
             last = twist if self.twist is None else self.twist
-            step = travel(last, before.middle) @ travel(twist, span - now.middle)
+            step: Pose = travel(last, before.middle) @ travel(twist, span - now.middle)
         else:
             step, slip, twist = travel(told, seconds), (twist - told) * seconds, told
             error = np.diag(np.minimum(error.diagonal(), TF_ERROR**2) + slip**2)
