@@ -59,7 +59,12 @@ def test_a_bad_setting_is_named(override, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("- 1", "key: value"), ("planner: {ros__parameters: {min_score: 1}}", "is for planner"), ("a: [", "YAML")],
+    [
+        ("- 1", "key: value"),
+        ("", "key: value"),
+        ("planner: {ros__parameters: {min_score: 1}}", "is for planner"),
+        ("a: [", "YAML"),
+    ],
 )
 def test_a_bad_file_is_named(tmp_path, text, message):
     (tmp_path / "robot.yaml").write_text(text)

@@ -18,7 +18,7 @@ from pointsight.ops.voxels import Voxels
 VOTER_CHANCE = 0.2  # voxels less likely to be on an object do not vote
 MAX_OBJECTS = 500
 LOWEST_SCORE = 0.03  # before calibration
-MAX_OVERLAP = 0.1  # footprint IoU between two boxes
+MAX_OVERLAP = 0.2  # footprint IoU between two boxes; those of people side by side overlap a little
 SENSOR = (0, 0, 0, 0.01, 0.01, 1, 0)  # its footprint, as a box
 
 

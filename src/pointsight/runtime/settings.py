@@ -74,7 +74,7 @@ def load_settings(preset: str = "street", config: Path | None = None, overrides:
 def _read(path: Path) -> dict[str, Any]:
     """What a ROS parameter file gives this node. A file of plain `key: value` lines will do too."""
     try:
-        content = _parse(path.read_bytes(), str(path)) or {}
+        content = _parse(path.read_bytes(), str(path))
     except OSError as error:
         raise PointsightError(f"cannot read {path}: {error.strerror}") from None
     if not isinstance(content, dict):
