@@ -7,7 +7,7 @@ from pointsight.errors import PointsightError
 from pointsight.ops.voxels import HALF_EXTENT, key_cells, voxelise
 
 
-@given(st.integers(0, 2**31), st.sampled_from([0, 1, 5, 3000]), st.sampled_from([0.5, 4, 4000]))
+@given(st.integers(0, 2**31), st.sampled_from([0, 1, 5, 3000]), st.sampled_from([0.5, 4, 1000]))
 def test_voxels_equal_a_plain_grouping(seed, points, extent):
     rng = np.random.default_rng(seed)
     xyz, values = rng.uniform(-extent, extent, (points, 3)).astype(np.float32), rng.random(points)

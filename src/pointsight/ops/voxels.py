@@ -12,7 +12,8 @@ from numba import njit
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats, Ints
 
-AXIS_BITS = 16
+AXIS_BITS = 13
+PLACE_BITS = 63 - 3 * AXIS_BITS  # what a key leaves free, to carry a row number through the sort
 HALF_EXTENT = 1 << (AXIS_BITS - 1)  # voxels on each side of the origin
 
 
@@ -37,10 +38,11 @@ def voxelise(xyz: Floats, size: float, lift: float = 0.0) -> Voxels:
     cells, outside = _cells(xyz.reshape(-1), np.float32(1 / size), np.float32(lift))
     if outside:
         raise PointsightError(f"points must be finite and within {HALF_EXTENT * size:.0f} m of the origin on each axis")
+    if len(xyz) >> PLACE_BITS:
+        raise PointsightError(f"{len(xyz):,} points are too many; the limit is {(1 << PLACE_BITS) - 1:,}")
     keys, of_point = _distinct(cells)
-    order = np.argsort(keys)
-    count, centroids = _renumber(order, of_point, xyz)
-    return Voxels(keys[order], of_point, count, centroids)
+    keys.sort()
+    return Voxels(keys, of_point, *_renumber(keys, of_point, xyz))
 
 
 def key_cells(keys: Ints) -> Ints:
@@ -71,7 +73,7 @@ def _spread(bits: int) -> int:
 
 @njit(cache=True, nogil=True)
 def _distinct(cells: Ints) -> tuple[Ints, Ints]:
-    """The distinct keys in order of appearance, and each point's place among them."""
+    """The distinct keys in order of appearance, each above its place in that order; and each point's place."""
     points = len(cells) // 3
     bits = 4
     while 1 << bits < 2 * points:
@@ -93,25 +95,27 @@ def _distinct(cells: Ints) -> tuple[Ints, Ints]:
     keys = np.empty(count, np.int64)
     for v in range(count):
         cell = seen[v + 1]
-        keys[v] = _spread(cell >> 32) << 2 | _spread(cell >> 16 & 0xFFFF) << 1 | _spread(cell & 0xFFFF)
+        key = _spread(cell >> 32) << 2 | _spread(cell >> 16 & 0xFFFF) << 1 | _spread(cell & 0xFFFF)
+        keys[v] = key << PLACE_BITS | v
     return keys, of_point
 
 
 @njit(cache=True, nogil=True)
-def _renumber(order: Ints, of_point: Ints, xyz: Floats) -> tuple[Ints, Floats]:
-    """Rewrite `of_point` for voxels taken in `order`, and give their counts and centroids."""
-    rank = np.empty(len(order), np.uint32)
-    for v in range(len(order)):
-        rank[order[v]] = v
-    sums = np.zeros((len(order), 4))
+def _renumber(keys: Ints, of_point: Ints, xyz: Floats) -> tuple[Ints, Floats]:
+    """Take the places off sorted keys, rewrite `of_point` to suit, and give the voxels' counts and centroids."""
+    rank = np.empty(len(keys), np.uint32)
+    for v in range(len(keys)):
+        rank[np.uint32(keys[v] & (1 << PLACE_BITS) - 1)] = v
+        keys[v] >>= PLACE_BITS
+    sums = np.zeros((len(keys), 4))
     for i in range(len(of_point)):
         of_point[i] = row = rank[np.uint32(of_point[i])]
         sums[row, 0] += xyz[i, 0]
         sums[row, 1] += xyz[i, 1]
         sums[row, 2] += xyz[i, 2]
         sums[row, 3] += 1
-    count, centroids = np.empty(len(order), np.int32), np.empty((len(order), 3), np.float32)
-    for v in range(len(order)):
+    count, centroids = np.empty(len(keys), np.int32), np.empty((len(keys), 3), np.float32)
+    for v in range(len(keys)):
         count[v], share = sums[v, 3], 1 / sums[v, 3]
         for axis in range(3):
             centroids[v, axis] = sums[v, axis] * share
