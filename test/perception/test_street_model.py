@@ -63,7 +63,8 @@ def test_cars_on_other_lidars(pipeline, data):
     scans = [
         scan for name in ("sustech_val", "argoverse2_val") for scan in open_dataset(data("boxes_other_lidars") / name)
     ]
-    assert scores(pipeline, scans, Rules(max_range=40, min_points=20))["ap/car/bev/all"] >= 65
+    found = scores(pipeline, scans, Rules(max_range=40, min_points=20))
+    assert found["boxes/car/objects/all"] == 57 and found["ap/car/bev/all"] >= 65
 
 
 @pytest.mark.parametrize(
