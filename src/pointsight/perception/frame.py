@@ -8,6 +8,7 @@ from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.labels import Labels
 from pointsight.geometry.motion import Flow, Odometry, Tracks
 from pointsight.geometry.pose import Pose
+from pointsight.geometry.sightings import Sightings
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Frame:
     up: Floats | None = None  # (3,) unit vector; without it, found from the ground
     odom_from_sensor: Pose | None = None  # without it, found by registration
     body: Boxes | None = None  # the robot itself: points inside are ignored
+    sightings: Sightings | None = None  # what the `frustum` stages lift
 
 
 @dataclass(frozen=True)
@@ -50,3 +52,4 @@ class Result:
     tracks: Tracks | None = None
     odometry: Odometry | None = None
     timings: dict[str, float] = field(default_factory=dict)  # milliseconds by stage
+    grasps: Boxes | None = None  # best first; +z is the approach, y the closing axis, and `instance` the object

@@ -1,86 +1,57 @@
-"""What happens to a frame."""
+"""One front for every preset. What happens to a frame is the `__call__` of its stages, in the files imported below."""
 
-import time
+from typing import Any
 
-import numpy as np
-
-from pointsight.geometry.motion import Flow
-from pointsight.geometry.pose import invert
-from pointsight.models.voting import VotingNetwork
 from pointsight.models.weights import load_weights
 from pointsight.ops.memory import keep_freed_memory
 from pointsight.ops.sparse.engines import pick_device
 from pointsight.ops.threads import use_threads
 from pointsight.perception.frame import Frame, Result
-from pointsight.perception.level import Leveller
-from pointsight.perception.motion import Motion
-from pointsight.perception.motion.recent import RecentScans, own_part
-from pointsight.perception.obstacles import obstacles
-from pointsight.perception.points import UsablePoints
-from pointsight.perception.recognise import recognise
 from pointsight.perception.settings import PipelineSettings
-from pointsight.perception.warm_up import made_up_drive
+from pointsight.perception.stages import Stages, Stopwatch
 
 
 class Pipeline:
     """Answers one sensor's frames, in order. `settings` may be replaced between frames to change a threshold."""
 
-    def __init__(self, settings: PipelineSettings | None = None, network: VotingNetwork | None = None) -> None:
+    def __init__(self, settings: PipelineSettings | None = None, network: Any = None) -> None:
         self.settings = settings = settings or PipelineSettings()
+        kind = _stages(settings.stages)
         self.device = str(pick_device(settings.device))
-        self.network = (network or load_weights(settings.weights, VotingNetwork)).to(self.device)
-        self.label_names = self.network.settings.labels
-        self._leveller, self._motion, self._recent = Leveller(), Motion(self.device), RecentScans()
+        self.network = (network or load_weights(settings.weights, kind.NETWORK)).to(self.device)
+        self.stages = kind(settings, self.network, self.device)
+        self.label_names = self.stages.label_names
         keep_freed_memory()
 
     def __call__(self, frame: Frame) -> Result:
-        settings, clock = self.settings, _Stopwatch()
-        use_threads(settings.threads)
-        seconds = self._motion.since_last(frame)
-        if seconds is None:
-            self.reset()
-
-        cloud = self._motion.deskew(frame)
-        usable = UsablePoints(cloud, frame.body, settings.min_range, settings.max_range)
-        seen = self._recent.extend(usable.cloud, seconds)
-        level_from_sensor = self._leveller(seen.xyz, frame.up)
-        clock.lap("level")
-
-        scene = recognise(self.network, seen, level_from_sensor, settings.engine)
-        clock.lap("network")
-
-        marks = None
-        if settings.obstacles:
-            marks = seen.xyz.take(obstacles(scene.xyz, scene.height, settings.robot_height), 0)
-            clock.lap("obstacles")
-
-        scene = own_part(scene, usable.cloud)
-        moved = self._motion.update(frame, scene, settings).transformed(invert(level_from_sensor))
-        self._recent.remember(usable.cloud, moved.flow, moved.odometry)
-        clock.lap("motion")
-
-        labels = usable.labels(scene, scene.chances, moved.instance)
-        flow = moved.flow and Flow(usable.spread(moved.flow.velocity, np.nan), usable.spread(moved.flow.dynamic, False))
-        clock.lap("labels")
-        return Result(cloud, moved.boxes, labels, marks, flow, moved.tracks, moved.odometry, clock.laps)
+        use_threads(self.settings.threads)
+        return self.stages(frame, self.settings, Stopwatch())
 
     def reset(self) -> None:
         """Forget earlier frames. Ids carry on."""
-        self._leveller.reset()
-        self._motion.reset()
+        self.stages.reset()
 
     def warm_up(self) -> None:
         """Compile or load every kernel, so that the first real frame is as quick as the rest."""
         spare = Pipeline(self.settings, self.network)
-        for frame in made_up_drive():
+        for frame in self.stages.made_up_frames():
             spare(frame)
 
 
-class _Stopwatch:
-    def __init__(self) -> None:
-        self.laps: dict[str, float] = {}  # milliseconds
-        self._last = time.perf_counter()
+def _stages(name: str) -> type[Stages]:
+    """Only those in use are imported, which keeps a start short."""
+    if name == "frustum":
+        from pointsight.perception.frustum.stages import FrustumStages
 
-    def lap(self, stage: str) -> None:
-        began, self._last = self._last, time.perf_counter()
-        self.laps[stage] = (self._last - began) * 1e3
+        return FrustumStages
+    if name == "indoor":
+        from pointsight.perception.indoor.stages import IndoorStages
+
+        return IndoorStages
+    if name == "tabletop":
+        from pointsight.perception.tabletop.stages import TabletopStages
+
+        return TabletopStages
+    from pointsight.perception.street import StreetStages
+
+    return StreetStages

@@ -1,13 +1,18 @@
 """The pipeline's settings. The runtime adds those that concern topics and TF."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
+
+from pointsight.perception.frustum.settings import FrustumSettings
+from pointsight.perception.indoor.settings import IndoorSettings
+from pointsight.perception.tabletop.settings import TabletopSettings
 
 
-class PipelineSettings(BaseModel):
+class PipelineSettings(TabletopSettings, IndoorSettings, FrustumSettings):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    stages: Literal["street", "frustum", "indoor", "tabletop"] = Field(default="street", description="What is run")
     weights: str = Field(default="street", description="Shipped weights by name, or the path of a .safetensors file")
     device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where the network runs")
     engine: Literal["native", "spconv"] = Field(default="native", description="What runs the sparse convolutions")
@@ -22,6 +27,12 @@ class PipelineSettings(BaseModel):
     odometry: bool = Field(default=True, description="Compute `odometry`")
     flow: Literal["rigid", "flownet3d", "none"] = Field(default="rigid", description="How `flow` is computed")
     tracks: bool = Field(default=True, description="Compute `tracks`, and keep each detection's id from frame to frame")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_stages(cls, values: Any) -> Any:
+        """Each kind of stages has shipped weights of its own name."""
+        return {"weights": values["stages"]} | values if isinstance(values, dict) and "stages" in values else values
 
     @model_validator(mode="after")
     def _check_ranges(self) -> "PipelineSettings":

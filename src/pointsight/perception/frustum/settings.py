@@ -1,0 +1,7 @@
+"""The settings that only the `frustum` stages read."""
+
+from pydantic import BaseModel
+
+
+class FrustumSettings(BaseModel):
+    pass

@@ -1,0 +1,1 @@
+"""The `indoor` preset: a depth camera in a room."""

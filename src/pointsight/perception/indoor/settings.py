@@ -1,0 +1,7 @@
+"""The settings that only the `indoor` stages read."""
+
+from pydantic import BaseModel
+
+
+class IndoorSettings(BaseModel):
+    pass

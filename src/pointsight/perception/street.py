@@ -1,0 +1,63 @@
+"""What happens to a lidar sweep under the `street` preset."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pointsight.geometry.motion import Flow
+from pointsight.geometry.pose import invert
+from pointsight.models.voting import VotingNetwork
+from pointsight.perception.frame import Frame, Result
+from pointsight.perception.level import Leveller
+from pointsight.perception.motion import Motion
+from pointsight.perception.motion.recent import RecentScans, own_part
+from pointsight.perception.obstacles import obstacles
+from pointsight.perception.points import UsablePoints
+from pointsight.perception.recognise import recognise
+from pointsight.perception.settings import PipelineSettings
+from pointsight.perception.stages import Stages, Stopwatch
+from pointsight.perception.warm_up import made_up_drive
+
+
+class StreetStages(Stages):
+    NETWORK = VotingNetwork
+
+    def __init__(self, settings: PipelineSettings, network: VotingNetwork, device: str) -> None:
+        self.network, self.label_names = network, network.settings.labels
+        self._leveller, self._motion, self._recent = Leveller(), Motion(device), RecentScans()
+
+    def __call__(self, frame: Frame, settings: PipelineSettings, clock: Stopwatch) -> Result:
+        seconds = self._motion.since_last(frame)
+        if seconds is None:
+            self.reset()
+
+        cloud = self._motion.deskew(frame)
+        usable = UsablePoints(cloud, frame.body, settings.min_range, settings.max_range)
+        seen = self._recent.extend(usable.cloud, seconds)
+        level_from_sensor = self._leveller(seen.xyz, frame.up)
+        clock.lap("level")
+
+        scene = recognise(self.network, seen, level_from_sensor, settings.engine)
+        clock.lap("network")
+
+        marks = None
+        if settings.obstacles:
+            marks = seen.xyz.take(obstacles(scene.xyz, scene.height, settings.robot_height), 0)
+            clock.lap("obstacles")
+
+        scene = own_part(scene, usable.cloud)
+        moved = self._motion.update(frame, scene, settings).transformed(invert(level_from_sensor))
+        self._recent.remember(usable.cloud, moved.flow, moved.odometry)
+        clock.lap("motion")
+
+        labels = usable.labels(scene, scene.chances, moved.instance)
+        flow = moved.flow and Flow(usable.spread(moved.flow.velocity, np.nan), usable.spread(moved.flow.dynamic, False))
+        clock.lap("labels")
+        return Result(cloud, moved.boxes, labels, marks, flow, moved.tracks, moved.odometry, clock.laps)
+
+    def made_up_frames(self) -> Iterator[Frame]:
+        return made_up_drive()
+
+    def reset(self) -> None:
+        self._leveller.reset()
+        self._motion.reset()

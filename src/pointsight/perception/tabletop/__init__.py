@@ -1,0 +1,1 @@
+"""The `tabletop` preset: unknown objects on a support, and where to grasp them."""
