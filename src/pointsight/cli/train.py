@@ -24,19 +24,19 @@ def train(
     folder = output or Path("runs") / Path(recipe).stem
     smoothed: dict[str, float] = {}
     with progress() as bar:
-        line = bar.add_task("preparing the data", total=settings.steps)
+        line = bar.add_task("preparing the data", total=100)
 
         def watch(now: loop.Progress) -> None:
             for note in now.notes:
                 console.print(note)
             smoothed.update({name: 0.98 * smoothed.get(name, loss) + 0.02 * loss for name, loss in now.losses.items()})
             losses = "  ".join(f"{name} {loss:.3f}" for name, loss in smoothed.items())
-            bar.update(line, completed=now.step, description=losses)
+            bar.update(line, completed=100 * now.done, description=losses)
             if now.scores is not None:
                 console.print(f"step {now.step}: {losses}")
                 for name, score in now.scores.items():
                     console.print(f"  {name:<44} {score:8.2f}")
-            if now.step == settings.steps:
+            if now.done >= 1:
                 console.print(f"The weights are in {folder / 'weights.safetensors'}")
 
         loop.train(kind, settings, folder, watch)

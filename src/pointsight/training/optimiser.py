@@ -7,15 +7,6 @@ from torch import Tensor, nn
 
 from pointsight.models.layers import SparseLayer
 
-WARM_UP = 0.03  # share of the steps
-DECAY = 0.7  # the last share of the steps, over which the rate falls linearly
-
-
-def rate_at(step: int, steps: int) -> float:
-    """The share of the full learning rate to use."""
-    done = (step + 1) / steps
-    return min(done / WARM_UP, 1.0, max((1 - done) / DECAY, 0.02))
-
 
 def make_optimisers(network: nn.Module, weight_decay: float) -> list[torch.optim.Optimizer]:
     hidden = {id(m.weight): m.weight for m in network.modules() if isinstance(m, SparseLayer) and m.norm is not None}
@@ -36,16 +27,35 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            for weight in (weight for weight in group["params"] if weight.grad is not None):
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                momentum.lerp_(weight.grad, 1 - self.MOMENTUM)
-                ahead = weight.grad.lerp_(momentum, self.MOMENTUM).flatten(0, -2)
-                update = _orthogonal(ahead) if len(ahead) >= ahead.shape[1] else _orthogonal(ahead.T).T
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.add_(update.reshape_as(weight), alpha=-0.2 * group["lr"] * max(ahead.shape) ** 0.5)
+            if not (weights := [weight for weight in group["params"] if weight.grad is not None]):
+                continue
+            for weight in (weight for weight in weights if not self.state[weight]):
+                self.state[weight]["momentum"] = torch.zeros_like(weight)
+            grads, momenta = [weight.grad for weight in weights], [self.state[weight]["momentum"] for weight in weights]
+            torch._foreach_lerp_(momenta, grads, 1 - self.MOMENTUM)
+            torch._foreach_lerp_(grads, momenta, self.MOMENTUM)
+            torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
+            for shape in dict.fromkeys(weight.shape for weight in weights):
+                alike = [weight for weight in weights if weight.shape == shape]
+                ahead = torch.stack([weight.grad for weight in alike]).flatten(1, -2)
+                update = _orthogonal(ahead) if ahead.shape[1] >= ahead.shape[2] else _orthogonal(ahead.mT).mT
+                size = 0.2 * group["lr"] * max(ahead.shape[1:]) ** 0.5
+                torch._foreach_add_(alike, update.reshape(-1, *shape).unbind(), alpha=-size)
 
 
 def _orthogonal(tall: Tensor) -> Tensor:
-    values, vectors = torch.linalg.eigh(tall.T @ tall)
-    scales = (values.clamp_min(0) + 1e-5 * values[-1] + 1e-24).rsqrt()
-    return tall @ (vectors * scales @ vectors.T)
+    """Matrices (B, M, N) with singular values of 1: exactly on a CPU, and nearly on a GPU, where eigh is slow."""
+    if tall.is_cpu:
+        values, vectors = torch.linalg.eigh(tall.mT @ tall)
+        scales = (values.clamp_min(0) + 1e-5 * values[:, -1:] + 1e-24).rsqrt()
+        return tall @ (vectors * scales[:, None] @ vectors.mT)
+    return newton_schulz(tall)
+
+
+def newton_schulz(tall: Tensor) -> Tensor:
+    """Five rounds of Jordan's quintic, which leave the larger singular values between 0.7 and 1.2."""
+    tall = tall / torch.linalg.matrix_norm(tall, keepdim=True).clamp_min(1e-12)
+    for _ in range(5):
+        gram = tall.mT @ tall
+        tall = torch.baddbmm(tall, tall, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), beta=3.4445)
+    return tall

@@ -20,6 +20,7 @@ class Recipe(Strict):
     seed: NonNegativeInt = 0
 
     # These may change when a run resumes.
+    minutes: PositiveFloat | None = Field(default=None, description="End by then, if `steps` would take longer")
     validate_every: PositiveInt = 1000
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: PositiveInt = Field(default=2, description="For each process")
@@ -27,4 +28,4 @@ class Recipe(Strict):
     data_root: Path = Field(default=Path(), description="Where relative data paths start")
 
 
-MAY_CHANGE = {"validate_every", "device", "threads", "workers", "data_root"}
+MAY_CHANGE = {"minutes", "validate_every", "device", "threads", "workers", "data_root"}

@@ -23,10 +23,10 @@ class RunFolder:
             raise PointsightError(f"{path} exists and is not a training run; choose another folder")
         self.cache.mkdir(parents=True, exist_ok=True)
 
-    def restore(self, parts: Sequence[Any]) -> int:
-        """Load the checkpoint into networks and optimisers, and give the steps done."""
+    def restore(self, parts: Sequence[Any]) -> tuple[int, float]:
+        """Load the checkpoint into networks and optimisers, and give the steps taken and the share of the run done."""
         if not self._checkpoint.exists():
-            return 0
+            return 0, 0.0
         state = torch.load(self._checkpoint, map_location="cpu", weights_only=True)
         if state["format"] != FORMAT:
             raise PointsightError(f"{self._checkpoint} has format {state['format']}, not {FORMAT}; upgrade pointsight")
@@ -35,7 +35,7 @@ class RunFolder:
             raise PointsightError(f"{self.path} holds a run with another {', '.join(changed)}; choose another folder")
         for part, saved in zip(parts, state["parts"], strict=True):
             part.load_state_dict(saved)
-        return int(state["step"])
+        return int(state["step"]), state.get("done", state["step"] / self._recipe["steps"])
 
     def begin(self, step: int) -> None:
         try:
@@ -45,9 +45,10 @@ class RunFolder:
         (self.path / "recipe.json").write_text(json.dumps(self._recipe, indent=2))
         self._board = SummaryWriter(str(self.path / "tensorboard"), purge_step=step + 1)
 
-    def save(self, step: int, parts: Sequence[Any], average: Network) -> None:
+    def save(self, step: int, done: float, parts: Sequence[Any], average: Network) -> None:
         save_weights(average, self.path / "weights.safetensors")
-        state = {"format": FORMAT, "step": step, "recipe": self._recipe, "parts": [p.state_dict() for p in parts]}
+        states = [part.state_dict() for part in parts]
+        state = {"format": FORMAT, "step": step, "done": done, "recipe": self._recipe, "parts": states}
         partial = self._checkpoint.with_suffix(".partial")
         with partial.open("wb") as file:
             torch.save(state, file)
