@@ -37,6 +37,7 @@ EXTRAS = {
         "pytest<9",
         "ruff",
         "setuptools>=70.1",
+        "triton>=3.3; platform_system == 'Linux'",  # for test/cuda_ops; PyTorch's CUDA builds bring their own
         "types-PyYAML",
     ],
 }
