@@ -15,6 +15,7 @@ class Sightings:
     rectangles: Floats  # (N, 4) left, top, right, bottom, in pixels
     name: NDArray[np.str_]  # (N,) the detector's class
     score: Floats  # (N,) 0–1
+    delay: float = 0.0  # seconds from the cloud's stamp to the image's, where `camera` does not allow for them yet
 
     def __len__(self) -> int:
         return len(self.rectangles)
