@@ -13,6 +13,12 @@ STREET_LABELS = (
 STREET_BOXES = ("car", "truck", "pedestrian", "cyclist")
 OFTEN_UNBOXED = ("cyclist",)  # a parked bicycle has this label, and no box
 
+INDOOR_LABELS = (
+    *("bed", "books", "ceiling", "chair", "floor", "furniture", "objects"),
+    *("picture", "sofa", "table", "tv", "wall", "window"),
+)
+INDOOR_BOXES = ("bed", "table", "sofa", "chair", "toilet", "desk", "dresser", "night_stand", "bookshelf", "bathtub")
+
 
 @dataclass(frozen=True)
 class Labels:
