@@ -22,6 +22,7 @@ class Frame:
     odom_from_sensor: Pose | None = None  # without it, found by registration
     body: Boxes | None = None  # the robot itself: points inside are ignored
     sightings: Sightings | None = None  # what the `frustum` stages lift
+    target_from_sensor: Pose | None = None  # for the settings that are given in `target_frame`
 
 
 @dataclass(frozen=True)
