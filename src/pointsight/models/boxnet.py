@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,9 +31,9 @@ class Crops:
     starts: Ints  # (M + 1,)
 
     @classmethod
-    def around(cls, rows: Floats, xyz: Floats, height: Floats, limit: int) -> Crops:
+    def around(cls, rows: Floats, xyz: Floats, height: Floats, limit: int, margin: Floats = MARGIN) -> Crops:
         grown = rows.copy()
-        grown[:, 3:6] += MARGIN
+        grown[:, 3:6] += margin
         index, local, starts = crop_boxes(xyz, grown, limit)
         counts = np.diff(starts)
         beyond = np.abs(local) - np.repeat(rows[:, 3:6].astype(np.float32) / 2, counts, 0)
@@ -59,11 +59,11 @@ class BoxEstimate(NamedTuple):
 
 
 class BoxNet(nn.Module):
-    def __init__(self, context: int, classes: int, width: int) -> None:
+    def __init__(self, context: int, classes: int, width: int, context_width: int = CONTEXT) -> None:
         super().__init__()
-        self.context = SparseLayer(context, CONTEXT, plain=True)
+        self.context = SparseLayer(context, context_width, plain=True)
         self.local = nn.Sequential(
-            SparseLayer(POINT_FEATURES + BOX_FEATURES + CONTEXT, width), SparseLayer(width, width)
+            SparseLayer(POINT_FEATURES + BOX_FEATURES + context_width, width), SparseLayer(width, width)
         )
         self.summary = SparseLayer(width, width, plain=True)
         self.mix, self.widen = SparseLayer(width, width), SparseLayer(width, 2 * width)
@@ -76,11 +76,17 @@ class BoxNet(nn.Module):
             torch.as_tensor(part, device=context.device)
             for part in (crops.points, crops.boxes, segment_of_rows(crops.starts))
         )
+        return self.estimate(points, boxes, owner, context, lambda x: segment_max(x, crops.starts))
+
+    def estimate(
+        self, points: Tensor, boxes: Tensor, owner: Tensor, context: Tensor, pool: Callable[[Tensor], Tensor]
+    ) -> BoxEstimate:
+        """`owner` (P,) is each point's box, and `pool` takes each box's maxima over its points."""
         x = self.local(torch.cat([points, boxes.index_select(0, owner), self.context(context)], 1))
-        first = segment_max(x, crops.starts)
+        first = pool(x)
         # Every point then sees the whole object, so that it can tell which side it is on.
         x = self.widen(self.mix(x, residual=self.summary(first).index_select(0, owner)))
-        whole = self.whole(torch.cat([first, segment_max(x, crops.starts), boxes], 1))
+        whole = self.whole(torch.cat([first, pool(x), boxes], 1))
         geometry = self.geometry(whole)
         return BoxEstimate(geometry[:, :7], geometry[:, 7], geometry[:, 8], self.classes(whole))
 

@@ -1,6 +1,6 @@
 """One sparse U-Net that labels voxels and votes for objects, and the box network that finishes each object."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -9,15 +9,15 @@ from torch import Tensor, nn
 
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.labels import STREET_BOXES, STREET_LABELS
-from pointsight.models.boxnet import BoxNet
+from pointsight.models.boxnet import CONTEXT, MARGIN, BoxNet, Crops
 from pointsight.models.features import FEATURES
 from pointsight.models.layers import SparseLayer
 from pointsight.models.unet import SparseUNet
 from pointsight.models.weights import Network
 from pointsight.ops.proposals import cluster_votes
-from pointsight.ops.sparse.engines import Pyramid
 
 MAX_CLASSES = 31
+APART = 1024.0  # metres by which the votes of different groups are moved apart while they are clustered
 
 
 class VotingSettings(BaseModel):
@@ -50,20 +50,29 @@ class VoxelOutput(NamedTuple):
 
 class VotingNetwork(Network):
     KIND, SETTINGS = "voting", VotingSettings
+    CROP_MARGIN, CONTEXT_WIDTH = MARGIN, CONTEXT  # of the box network
     settings: VotingSettings
 
     def __init__(self, settings: VotingSettings) -> None:
         super().__init__(settings)
         features = settings.features
-        self.backbone = SparseUNet(FEATURES, features, settings.widths, settings.depths)
+        self.backbone = self._make_backbone()
         self.labels = SparseLayer(features, len(settings.labels), plain=True)
         self.objects = SparseLayer(features, 1 + len(settings.boxes), plain=True)
         self.voter = nn.Sequential(SparseLayer(features, 96), SparseLayer(96, 9, plain=True))
-        self.boxnet = BoxNet(features, len(settings.boxes), settings.box_width)
+        self.boxnet = BoxNet(features, len(settings.boxes), settings.box_width, self.CONTEXT_WIDTH)
 
-    def forward(self, x: Tensor, grid: Pyramid) -> VoxelOutput:
+    def _make_backbone(self) -> nn.Module:
+        return SparseUNet(FEATURES, self.settings.features, self.settings.widths, self.settings.depths)
+
+    def forward(self, x: Tensor, grid: Any) -> VoxelOutput:
+        """`grid` tells the backbone where the voxels are: for the U-Net, it is a `Pyramid`."""
         features = self.backbone(x, grid)
         return VoxelOutput(features, self.labels(features), self.objects(features))
+
+    def crop(self, rows: Floats, xyz: Floats, height: Floats) -> Crops:
+        """What the box network is shown of some rough boxes."""
+        return Crops.around(rows, xyz, height, self.settings.box_points, self.CROP_MARGIN)
 
     def vote(self, features: Tensor, centroids: Tensor) -> tuple[Tensor, Tensor]:
         """(N, 8) votes, as `cluster_votes` takes them, and (N,) the log of each centre's expected error in metres."""
@@ -71,9 +80,20 @@ class VotingNetwork(Network):
         return torch.cat([centroids + raw[:, :3], raw[:, 3:6].clamp(-3, 3.5), raw[:, 6:8]], 1), raw[:, 8].clamp(-4, 2)
 
 
-def propose(votes: Tensor, log_error: Tensor, chance: Tensor, limit: int) -> tuple[Floats, Ints]:
-    """Rough boxes (M, 7), likeliest first, and the voter that seeded each. Sure and precise voters count most."""
+def propose(
+    votes: Tensor, log_error: Tensor, chance: Tensor, limit: int, groups: Ints | None = None
+) -> tuple[Floats, Ints]:
+    """Rough boxes (M, 7), likeliest first, and the voter that seeded each. Sure and precise voters count most.
+
+    Voters of different `groups` never share a box, so that a chair under a table gets its own.
+    """
     weights = (chance * torch.exp(-log_error)).detach().cpu().numpy()
     order = np.argsort(-weights * chance.detach().cpu().numpy(), kind="stable")
-    rows, seeds = cluster_votes(votes.detach().cpu().numpy()[order], weights[order], limit)
+    ballots, shift = (
+        votes.detach().cpu().numpy()[order],
+        np.zeros(len(order)) if groups is None else APART * groups[order],
+    )
+    ballots[:, 0] += shift
+    rows, seeds = cluster_votes(ballots, weights[order], limit)
+    rows[:, 0] -= shift[seeds]
     return rows, order[seeds]

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.pose import wrap_angle
-from pointsight.models.boxnet import Crops, correct
+from pointsight.models.boxnet import correct
 from pointsight.models.voting import VotingNetwork, VoxelOutput, propose
 from pointsight.ops.overlap import box_cover, suppress
 from pointsight.ops.softmax import softmax
@@ -36,7 +36,7 @@ class Detector:
         """Best first."""
         settings, rows = self.network.settings, self._proposals()
         rows, scores = self._refine(rows)
-        kept = _best(rows, scores.sum(1))
+        kept = self._best(rows, scores)
         if not len(kept):
             return Boxes.upright()
         rows, scores = rows[kept], scores[kept]
@@ -46,7 +46,7 @@ class Detector:
         rows[:, 6] = again[:, 6] + wrap_angle(rows[:, 6] - again[:, 6], np.pi)
         rows, scores = (rows + again) / 2, (scores + new_scores) / 2
         rows[:, 6] = wrap_angle(rows[:, 6])
-        kept = _best(rows, scores.sum(1))
+        kept = self._best(rows, scores)
 
         names = np.array(settings.boxes)[scores[kept].argmax(1)]
         slope, offset = np.reshape([settings.calibration.get(name, (1, 0)) for name in names], (-1, 2)).T
@@ -62,7 +62,7 @@ class Detector:
 
     def _refine(self, rows: Floats) -> tuple[Floats, Floats]:
         """Corrected boxes, and (M, classes) scores, which fall where the network expects a box to fit badly."""
-        crops = Crops.around(rows, self.xyz, self.height, self.network.settings.box_points)
+        crops = self.network.crop(rows, self.xyz, self.height)
         estimate = self.network.boxnet(crops, self._features(self.voxels.of_point[crops.index]))
         correction, backwards, overlap = (values.cpu().numpy() for values in estimate[:3])
         rows = correct(rows, correction)
@@ -73,8 +73,8 @@ class Detector:
     def _features(self, voxels: Ints) -> torch.Tensor:
         return self.output.features.index_select(0, torch.as_tensor(voxels, device=self.output.features.device))
 
-
-def _best(rows: Floats, score: Floats) -> Ints:
-    """The boxes worth keeping. One around the sensor is the robot itself."""
-    kept = np.flatnonzero((score >= LOWEST_SCORE) & (box_cover(SENSOR, rows, bev=True)[0] == 0))
-    return kept[suppress(rows[kept], score[kept], MAX_OVERLAP)]
+    def _best(self, rows: Floats, scores: Floats) -> Ints:
+        """The boxes worth keeping. One around the sensor is the robot itself."""
+        score = scores.sum(1)
+        kept = np.flatnonzero((score >= LOWEST_SCORE) & (box_cover(SENSOR, rows, bev=True)[0] == 0))
+        return kept[suppress(rows[kept], score[kept], MAX_OVERLAP)]

@@ -45,10 +45,14 @@ def recognise(network: VotingNetwork, cloud: Cloud, level_from_sensor: Pose, eng
     )
 
 
+def odds_alone(settings: VotingSettings) -> Floats:
+    """What each label's odds are multiplied by outside every box."""
+    return np.array([ALONE if name in settings.boxes and name not in OFTEN_UNBOXED else 1 for name in settings.labels])
+
+
 def _chances(logits: Tensor, boxes: Boxes, centroids: Floats, height: Floats, settings: VotingSettings) -> Floats:
     """The box network has seen each object whole, so its verdict weighs on the labels of the object's voxels."""
-    names, values = settings.labels, logits.numpy()
-    alone = np.array([ALONE if name in settings.boxes and name not in OFTEN_UNBOXED else 1 for name in names])
+    names, values, alone = settings.labels, logits.numpy(), odds_alone(settings)
     logits += torch.from_numpy(np.log(alone, dtype=np.float32))
     boxes = boxes[np.isin(boxes.name, names)]
     label = np.array([names.index(name) for name in boxes.name], np.int64)
