@@ -26,6 +26,7 @@ from pointsight.perception.settings import PipelineSettings
 
 MIN_GAP, MAX_GAP = 0.005, 0.75  # seconds between frames that follow each other
 FAINT = 0.2  # boxes that score this much can carry on a track
+INSTANCE_MARGIN = 0.1  # metres round a box whose points carry its id
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,7 @@ class Motion:
         seconds, twist, before, last = self.since_last(frame), self._twist(frame), self._sweep, self._movers
         self.reset()  # so that a frame that fails leaves nothing half done
         if frame.stamp is None:
-            boxes = scene.boxes[scene.boxes.score >= settings.min_score]
-            boxes = replace(boxes, instance=np.arange(1, len(boxes) + 1, dtype=np.uint32))
+            boxes = self.number(frame, scene.boxes, settings.min_score)
             return Movement(boxes, _instances(scene, boxes))
 
         sweep, step, movers, flow = None, None, None, None
@@ -101,6 +101,15 @@ class Motion:
         odometry = self._odometer.odometry if settings.odometry else None
         return Movement(boxes, _instances(scene, boxes), flow, tracks, odometry)
 
+    def number(self, frame: Frame, boxes: Boxes, min_score: float) -> Boxes:
+        """In place of `update`, where nothing is followed: the boxes to publish, with their ids."""
+        self.reset()
+        if frame.stamp is None:
+            boxes = boxes[boxes.score >= min_score]
+            return replace(boxes, instance=np.arange(1, len(boxes) + 1, dtype=np.uint32))
+        self._stamp, self._frame_id = frame.stamp, frame.frame_id
+        return self._tracker.number(boxes, min_score)
+
     def _locate(
         self, frame: Frame, scene: Scene, before: Sweep | None, seconds: float, twist: Floats
     ) -> tuple[Sweep, Step | None]:
@@ -119,6 +128,6 @@ class Motion:
 
 def _instances(scene: Scene, boxes: Boxes) -> Ints:
     """The ground under a box is not part of its object."""
-    instance = np.append(boxes.instance, np.uint32(0)).take(points_in_boxes(scene.xyz, boxes.rows, 0.1))
+    instance = np.append(boxes.instance, np.uint32(0)).take(points_in_boxes(scene.xyz, boxes.rows, INSTANCE_MARGIN))
     instance *= scene.height > FLOOR
     return instance
