@@ -18,6 +18,7 @@ class DepthNoise(NamedTuple):
     axial_growth: float = 0.0  # and how much it gains for each m² of depth
     grain: float = 1.0  # pixels over which that noise is smooth, as in stereo
     step: float = 0.0  # m between the depths that can be told apart at 1 m; it grows as depth²
+    even_step: float = 0.0  # m between them at any depth, as in a coarse file
     jitter: float = 0.0  # pixels: the standard deviation across the ray
     edge_dropout: float = 0.0  # chance that a pixel at a jump in depth is lost
     flying: float = 0.0  # chance that it hangs between the two surfaces instead
@@ -76,6 +77,8 @@ def add_noise(
         depth += (noise.axial + noise.axial_growth * depth * depth) * _field(rng, depth.shape, noise.grain)
     if noise.step:
         depth = 1 / (np.rint(1 / (depth * noise.step)).clip(1) * noise.step)
+    if noise.even_step:
+        depth = np.rint(depth / noise.even_step) * noise.even_step
     if noise.holes:
         patches = _field(rng, depth.shape, width / rng.uniform(6, 20)) + 0.4 * _field(rng, depth.shape, 4.0)
         depth[patches < np.quantile(patches[::4, ::4], noise.holes)] = np.nan
