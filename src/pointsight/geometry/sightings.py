@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.camera import Camera
 
+Found = tuple[Floats, NDArray[np.str_], Floats]  # what a detector gives: the rectangles, names and scores below
+
 
 @dataclass(frozen=True)
 class Sightings:
