@@ -3,6 +3,8 @@
 from typing import Any
 
 from pointsight.models.weights import load_weights
+from pointsight.ops.device import device_name
+from pointsight.ops.gpu_memory import memory_guard
 from pointsight.ops.memory import keep_freed_memory
 from pointsight.ops.sparse.engines import pick_device
 from pointsight.ops.threads import use_threads
@@ -18,6 +20,7 @@ class Pipeline:
         self.settings = settings = settings or PipelineSettings()
         kind = _stages(settings.stages)
         self.device = str(pick_device(settings.device))
+        self.device_name = device_name(pick_device(settings.device))
         self.network = (network or load_weights(settings.weights, kind.NETWORK)).to(self.device)
         self.stages = kind(settings, self.network, self.device)
         self.label_names = self.stages.label_names
@@ -25,7 +28,8 @@ class Pipeline:
 
     def __call__(self, frame: Frame) -> Result:
         use_threads(self.settings.threads)
-        return self.stages(frame, self.settings, Stopwatch())
+        with memory_guard(self.device):
+            return self.stages(frame, self.settings, Stopwatch())
 
     def reset(self) -> None:
         """Forget earlier frames. Ids carry on."""
