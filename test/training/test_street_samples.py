@@ -12,13 +12,13 @@ from pointsight.models.weights import load_weights
 from pointsight.ops.overlap import points_in_boxes
 from pointsight.training.street import augment
 from pointsight.training.street.cast import cast_objects
-from pointsight.training.street.inherit import start_network
 from pointsight.training.street.paste import ObjectBank
 from pointsight.training.street.recipe import Source
 from pointsight.training.street.sample import BACKGROUND
 from pointsight.training.street.sources import Samples
 from pointsight.training.street.targets import Targets
 from pointsight.training.street.teacher import Teacher
+from pointsight.training.voting.inherit import start_network
 
 MODEL = VotingSettings()
 CAR, CYCLIST = 2, 16  # bits of `objects`
@@ -92,6 +92,6 @@ def test_a_teacher_narrows_labels_and_never_contradicts_them(samples):
 
 def test_classes_keep_their_weights_by_name():
     old = load_weights("street", VotingNetwork)
-    new = start_network(VotingSettings(boxes=("crate", "pedestrian")), "street")
+    new = start_network(VotingNetwork, VotingSettings(boxes=("crate", "pedestrian")), "street")
     assert new.settings.labels == old.settings.labels
     assert new.objects.weight[..., [0, 2]].equal(old.objects.weight[..., [0, 3]])

@@ -14,9 +14,7 @@ from pointsight.perception.frame import Frame
 from pointsight.perception.pipeline import Pipeline
 from pointsight.perception.settings import PipelineSettings
 from pointsight.training.street import augment
-from pointsight.training.street.calibrate import fit_calibration
 from pointsight.training.street.cast import cast_objects
-from pointsight.training.street.inherit import start_network
 from pointsight.training.street.losses import Example, losses
 from pointsight.training.street.paste import ObjectBank
 from pointsight.training.street.recipe import Source, StreetRecipe
@@ -25,6 +23,8 @@ from pointsight.training.street.sources import Samples
 from pointsight.training.street.targets import Targets
 from pointsight.training.street.teacher import Teacher
 from pointsight.training.task import Task
+from pointsight.training.voting.calibrate import fit_calibration
+from pointsight.training.voting.inherit import start_network
 
 WEDGES = np.radians([50, 140])  # the narrowest and the widest
 DISCS = 0.3  # the share of pieces that are discs, where there are point labels
@@ -38,7 +38,7 @@ class StreetTask(Task):
     network: VotingNetwork
 
     def __init__(self, recipe: StreetRecipe, cache: Path) -> None:
-        self.recipe, self.network = recipe, start_network(recipe.model, recipe.weights)
+        self.recipe, self.network = recipe, start_network(VotingNetwork, recipe.model, recipe.weights)
         self.model, root = self.network.settings, recipe.data_root
         self.sources = [Samples(source, self.model, root, cache) for source in recipe.data]
         self.validation = {

@@ -1,5 +1,7 @@
 """Starting from trained weights, with classes that may differ from theirs."""
 
+from typing import TypeVar
+
 import torch
 
 from pointsight.errors import PointsightError
@@ -7,18 +9,19 @@ from pointsight.models.voting import VotingNetwork, VotingSettings
 from pointsight.models.weights import load_weights
 
 BACKGROUND = ("",)  # the first column of the heads that tell objects apart
+Voting = TypeVar("Voting", bound=VotingNetwork)
 
 
-def start_network(wanted: VotingSettings, weights: str | None) -> VotingNetwork:
+def start_network(kind: type[Voting], wanted: VotingSettings, weights: str | None) -> Voting:
     """A class that `weights` also has keeps what it learnt, and a new one starts afresh."""
     if weights is None:
-        return VotingNetwork(wanted)
-    old = load_weights(weights, VotingNetwork)
+        return kind(wanted)
+    old = load_weights(weights, kind)
     given = wanted.model_dump(exclude_unset=True)
     for key in given.keys() - {"labels", "boxes", "box_points", "voxel"}:
         if given[key] != getattr(old.settings, key):
             raise PointsightError(f"model.{key} differs from that of the weights {weights}; leave one of them out")
-    new = VotingNetwork(old.settings.model_copy(update=given | {"calibration": {}}))
+    new = kind(old.settings.model_copy(update=given | {"calibration": {}}))
     state, fresh = old.state_dict(), new.state_dict()
     labels, boxes = (old.settings.labels, new.settings.labels), (old.settings.boxes, new.settings.boxes)
     objects = (BACKGROUND + boxes[0], BACKGROUND + boxes[1])
