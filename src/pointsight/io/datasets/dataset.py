@@ -8,6 +8,7 @@ from typing import NamedTuple, overload
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Ints
+from pointsight.geometry.labels import Labels
 from pointsight.geometry.scan import Scan
 from pointsight.io.kitti_labels import KittiObjects
 from pointsight.io.text import list_files
@@ -27,6 +28,7 @@ class DatasetScan(Scan):
     image: Path | None = None  # what `camera` saw
     kitti: KittiObjects | None = None  # the rows behind `boxes` and `unlabelled_regions`
     depth: Ints | None = None  # (height, width) millimetres: what a depth camera's `cloud` was made from
+    fine_labels: Labels | None = None  # the data set's own classes, where `labels` merges them
 
 
 class Entry(NamedTuple):

@@ -7,8 +7,10 @@ depth.png and segments.png, as the Object Segmentation Database.
 import csv
 import json
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -17,6 +19,7 @@ from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Ints
 from pointsight.geometry.camera import Camera
 from pointsight.geometry.cloud import Cloud
+from pointsight.geometry.depth import pinhole, unproject
 from pointsight.geometry.labels import NO_LABEL, Labels
 from pointsight.geometry.pose import Pose, make_pose
 from pointsight.io.datasets.dataset import FRAME_GAP, Dataset, DatasetScan, Entry, choose, folders_in, images_in
@@ -28,7 +31,15 @@ from pointsight.io.text import list_files, read_lines, read_words, reading, to_n
 
 FRAME = "camera_optical"
 SEGMENT_NAMES = ("support", "object", "background")
-Classes = tuple[Path, tuple[str, ...], Ints]  # the folder of label images, the names, and each pixel value's label
+
+
+class Classes(NamedTuple):
+    names: tuple[str, ...]
+    label_of_id: Ints  # for each pixel value
+
+    def labels(self, ids: Ints) -> Labels:
+        label = self.label_of_id[ids.ravel()]
+        return Labels(self.names, label, np.ones(len(label), np.float32), np.zeros(len(label), np.uint32))
 
 
 def find_images(path: Path, split: str | None) -> Dataset | None:
@@ -37,12 +48,13 @@ def find_images(path: Path, split: str | None) -> Dataset | None:
         return None
     camera, stamps, poses = _read_camera(root), file_stamps(images, FRAME_GAP), _read_rotations(root / "rotations.txt")
     label_folders = [folder for name, folder in folders_in(root).items() if name.startswith("label")]
-    classes = (label_folders[0], *_read_classes(root / "classes.csv")) if label_folders else None
+    classes = _read_classes(root / "classes.csv") if label_folders else []
+    read = partial(_read_image, camera, label_folders[0] if label_folders else root, classes)
     entries = [
-        Entry(image.stem, stamps[image], partial(_read_image, image, camera, classes, poses.get(image.stem)))
+        Entry(image.stem, stamps[image], partial(read, image, poses.get(image.stem)))
         for image in listed(images, root, split)
     ]
-    return Dataset("depth images", root, entries, classes[1] if classes else (), FRAME)
+    return Dataset("depth images", root, entries, classes[-1].names if classes else (), FRAME)
 
 
 def find_scenes(path: Path, split: str | None) -> Dataset | None:
@@ -62,15 +74,14 @@ def find_scenes(path: Path, split: str | None) -> Dataset | None:
 
 
 def _read_image(
-    path: Path, camera: Camera, classes: Classes | None, pose: Pose | None, name: str, stamp: int
+    camera: Camera, labels_in: Path, classes: list[Classes], path: Path, pose: Pose | None, name: str, stamp: int
 ) -> DatasetScan:
     cloud, depth = _read_depth(path, camera)
-    labels = None
-    if classes:
-        folder, names, label_of_id = classes
-        label = label_of_id[_read_pixels(folder / path.name, camera).ravel()]
-        labels = Labels(names, label, np.ones(len(label), np.float32), np.zeros(len(label), np.uint32))
-    return DatasetScan(name, stamp, cloud, labels=labels, world_from_sensor=pose, camera=camera, depth=depth)
+    scan = DatasetScan(name, stamp, cloud, world_from_sensor=pose, camera=camera, depth=depth)
+    if not classes:
+        return scan
+    ids = _read_pixels(labels_in / path.name, camera)
+    return replace(scan, labels=classes[-1].labels(ids), fine_labels=classes[0].labels(ids) if classes[1:] else None)
 
 
 def _read_scene(folder: Path, name: str, stamp: int) -> DatasetScan:
@@ -87,10 +98,7 @@ def _read_depth(path: Path, camera: Camera) -> tuple[Cloud, Ints]:
     depth = _read_pixels(path, camera)
     if depth.dtype == np.uint8:
         raise PointsightError(f"{path} has 8 bits a pixel, but depth is 16-bit millimetres")
-    v, u = np.indices(depth.shape)
-    rays = np.dstack([u, v, np.ones_like(u)]) @ np.linalg.inv(camera.projection[:, :3]).T
-    xyz = rays * np.where(depth > 0, depth / 1000, np.nan)[..., None]
-    return Cloud(xyz.reshape(-1, 3).astype(np.float32), rows=camera.height), depth
+    return unproject(np.where(depth > 0, depth / 1000, np.nan), camera), depth
 
 
 def _read_pixels(path: Path, camera: Camera) -> Ints:
@@ -107,11 +115,11 @@ def _read_camera(folder: Path) -> Camera:
         width, height, fx, fy, cx, cy = (float(values.get(key, 0)) for key in keys)
         if not all(0 < number < np.inf for number in (width, height, fx, fy, cx, cy)):
             raise ValueError(f"it needs positive numbers for {', '.join(keys)}")
-    return Camera(np.array([[fx, 0, cx, 0], [0, fy, cy, 0], [0, 0, 1, 0]]), int(width), int(height), np.eye(4))
+    return pinhole(int(width), int(height), fx, fy, cx, cy)
 
 
-def _read_classes(path: Path) -> tuple[tuple[str, ...], Ints]:
-    """The first column named id… has pixel values, and the last named name… has their classes, which are sorted."""
+def _read_classes(path: Path) -> list[Classes]:
+    """The first column named id… has pixel values, and each named name… has their classes, finest first."""
     with reading(path):
         head, *rows = [row for row in csv.reader(read_lines(path)) if any(row)] or [[]]
         ids, titles = (
@@ -119,11 +127,14 @@ def _read_classes(path: Path) -> tuple[tuple[str, ...], Ints]:
         )
         if not (ids and titles and rows):
             raise ValueError("it needs the header id,name and then a row for each pixel value, with commas between")
-        name_of = {int(row[ids[0]]): row[titles[-1]].strip() for row in rows}
-        names = tuple(sorted(set(name_of.values())))
-        label_of_id = np.full(2**16, NO_LABEL, np.uint16)
-        label_of_id[list(name_of)] = [names.index(name) for name in name_of.values()]
-    return names, label_of_id
+        return [_sorted_classes({int(row[ids[0]]): row[title].strip() for row in rows}) for title in titles]
+
+
+def _sorted_classes(name_of: dict[int, str]) -> Classes:
+    names = tuple(sorted(set(name_of.values())))
+    label_of_id = np.full(2**16, NO_LABEL, np.uint16)
+    label_of_id[list(name_of)] = [names.index(name) for name in name_of.values()]
+    return Classes(names, label_of_id)
 
 
 def _read_rotations(path: Path) -> dict[str, Pose]:
