@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from pointsight.ops.norm import batch_norm
 from pointsight.ops.sparse.engines import Convolution
-from pointsight.ops.sparse.rules import Filter, Rules, finish, pointwise
+from pointsight.ops.sparse.rules import Filter, finish, pointwise
 
 
 class SparseLayer(nn.Module):
@@ -27,16 +27,19 @@ class SparseLayer(nn.Module):
         self._folded: Filter | None = None
 
     def forward(self, x: Tensor, rules: Convolution | None = None, residual: Tensor | None = None) -> Tensor:
-        rules, relu = rules or pointwise(len(x)), self.norm is not None
+        rules, relu = rules or pointwise(x), self.norm is not None
         if not self.training and not torch.is_grad_enabled():
-            self._folded = self._folded or self._fold()
-            return rules.infer(x, self._folded, residual, relu=relu)
-        assert isinstance(rules, Rules), "only the native engine has gradients"
+            return rules.infer(x, self.folded(), residual, relu=relu)
         out = rules.convolve(x, self.weight)
         if self.norm is not None:
             return batch_norm(out, self.norm, residual)
         assert self.bias is not None
         return finish(out + self.bias, residual, relu=False)
+
+    def folded(self) -> Filter:
+        """The weights with the norm taken into them."""
+        self._folded = self._folded or self._fold()
+        return self._folded
 
     def _fold(self) -> Filter:
         if self.norm is None:

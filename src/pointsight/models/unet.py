@@ -18,6 +18,7 @@ class SparseUNet(nn.Module):
 
     def forward(self, x: Tensor, grid: Pyramid) -> Tensor:
         """(V, c_in) to (V, c_out)."""
+        grid = grid.beside(x)
         return self.levels(self.stem(x, grid.same), grid)
 
 

@@ -8,6 +8,7 @@ from numba import njit, prange
 from torch import Tensor, nn
 
 from pointsight.geometry.arrays import Floats
+from pointsight.ops.device import backend
 from pointsight.ops.sparse.rules import finish
 
 CHUNK = 1024  # rows summed together; fixed, so that the thread count does not change a sum
@@ -18,7 +19,7 @@ def batch_norm(x: Tensor, norm: nn.BatchNorm1d, residual: Tensor | None) -> Tens
     """relu(norm(x) + residual) for x (N, C)."""
     assert norm.running_mean is not None and norm.running_var is not None and norm.momentum is not None
     learning = norm.training and len(x) > 1
-    if not (learning and x.is_cpu):
+    if not (learning and backend(x) == "cpu"):
         statistics = (norm.running_mean, norm.running_var, norm.weight, norm.bias, learning, norm.momentum, norm.eps)
         return finish(nn.functional.batch_norm(x, *statistics), residual, relu=True)
     mean, square = (_by_channel(sums, x) / len(x) for sums in _moments(_flat(x), FOLD * x.shape[1]))

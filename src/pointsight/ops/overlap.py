@@ -1,9 +1,13 @@
 """Overlap of upright boxes, given as (N, 7) rows, with each other and with points.
 
-A box with no volume, or with a value that is not finite, overlaps nothing.
+A box with no volume, or with a value that is not finite, overlaps nothing. `box_iou`, `box_cover` and `suppress` answer
+tensors with tensors.
 """
 
+from __future__ import annotations
+
 import math
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numba import njit
@@ -11,17 +15,28 @@ from numpy.typing import ArrayLike
 
 from pointsight.geometry.arrays import Floats, Ints
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 GRID = 64  # cells along each side of the grid that lists which boxes are near a point
 
 
-def box_iou(a: ArrayLike, b: ArrayLike, bev: bool = False) -> Floats:
+@overload
+def box_iou(a: Tensor, b: Tensor, bev: bool = False) -> Tensor: ...  # type: ignore[overload-overlap]
+@overload
+def box_iou(a: ArrayLike, b: ArrayLike, bev: bool = False) -> Floats: ...
+def box_iou(a: Any, b: Any, bev: bool = False) -> Any:
     """(N, M) intersection over union of volumes, or with `bev`, of footprints."""
-    return _all_pairs(_rows(a), _rows(b), bev, False)
+    return _overlaps(a, b, bev, False)
 
 
-def box_cover(a: ArrayLike, b: ArrayLike, bev: bool = False) -> Floats:
+@overload
+def box_cover(a: Tensor, b: Tensor, bev: bool = False) -> Tensor: ...  # type: ignore[overload-overlap]
+@overload
+def box_cover(a: ArrayLike, b: ArrayLike, bev: bool = False) -> Floats: ...
+def box_cover(a: Any, b: Any, bev: bool = False) -> Any:
     """(N, M) share of each box of `a` that lies within each box of `b`."""
-    return _all_pairs(_rows(a), _rows(b), bev, True)
+    return _overlaps(a, b, bev, True)
 
 
 def paired_iou(a: ArrayLike, b: ArrayLike, bev: bool = False) -> Floats:
@@ -32,10 +47,18 @@ def paired_iou(a: ArrayLike, b: ArrayLike, bev: bool = False) -> Floats:
     return _row_pairs(first, second, bev, False)
 
 
-def suppress(rows: ArrayLike, scores: ArrayLike, threshold: float) -> Ints:
-    """Indices, best first, of the boxes whose footprint IoU with every better one kept is at most `threshold`."""
+@overload
+def suppress(rows: Tensor, scores: Tensor, threshold: float, bev: bool = True) -> Tensor: ...  # type: ignore[overload-overlap]
+@overload
+def suppress(rows: ArrayLike, scores: ArrayLike, threshold: float, bev: bool = True) -> Ints: ...
+def suppress(rows: Any, scores: Any, threshold: float, bev: bool = True) -> Any:
+    """Indices, best first, of the boxes whose IoU with every better one kept is at most `threshold`."""
+    if hasattr(rows, "is_cuda"):
+        from pointsight.ops import tensors
+
+        return tensors.suppress(rows, scores, threshold, bev)
     order = np.argsort(-np.asarray(scores, np.float64), kind="stable")
-    return order[_survivors(_rows(rows)[order], float(threshold), True, False)]
+    return order[_survivors(_rows(rows)[order], float(threshold), bev, False)]
 
 
 def points_in_boxes(xyz: Floats, rows: ArrayLike, margin: float = 0.0) -> Ints:
@@ -55,6 +78,14 @@ def points_in_boxes(xyz: Floats, rows: ArrayLike, margin: float = 0.0) -> Ints:
     points = np.ascontiguousarray(xyz, np.result_type(xyz.dtype, np.float32))
     _find_owners(points, frames, usable, spans, origin, per_metre, owner)
     return owner
+
+
+def _overlaps(a: Any, b: Any, bev: bool, cover: bool) -> Any:
+    if hasattr(a, "is_cuda"):  # a tensor; importing torch to ask would slow the commands that need none
+        from pointsight.ops import tensors
+
+        return tensors.overlaps(a, b, bev, cover)
+    return _all_pairs(_rows(a), _rows(b), bev, cover)
 
 
 def _rows(rows: ArrayLike) -> Floats:

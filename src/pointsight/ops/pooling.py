@@ -8,11 +8,15 @@ from numba import njit
 from torch import Tensor
 
 from pointsight.geometry.arrays import Floats, Ints
+from pointsight.ops.device import backend, upload
 
 
-def segment_max(x: Tensor, starts: Ints) -> Tensor:
+def segment_max(x: Tensor, starts: Ints | Tensor) -> Tensor:
     """(S, C) maxima of x (N, C) over rows `starts[s]:starts[s + 1]`, and 0 where there are none."""
-    if x.is_cpu:
+    if backend(x) == "triton":
+        return _TritonSegmentMax.apply(x, starts if isinstance(starts, Tensor) else upload(starts, x.device))
+    starts = starts.numpy(force=True) if isinstance(starts, Tensor) else starts
+    if backend(x) == "cpu":
         return _SegmentMax.apply(x, starts)
     owner = segment_of_rows(starts).to(x.device)[:, None].expand_as(x)
     return x.new_zeros(len(starts) - 1, x.shape[1]).scatter_reduce(0, owner, x, "amax", include_self=False)
@@ -36,6 +40,20 @@ class _SegmentMax(torch.autograd.Function):
     def backward(context: Any, *grads: Tensor) -> tuple[Tensor, None]:
         x, out, grad = (tensor.detach().contiguous().numpy() for tensor in (*context.saved_tensors, grads[0]))
         return torch.from_numpy(_to_winners(x, out, grad.copy(), context.starts)), None
+
+
+class _TritonSegmentMax(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, starts: Tensor) -> Tensor:
+        from pointsight.cuda_ops import pooling
+
+        (out, context.winners), context.rows = pooling.segment_max(x, starts), len(x)
+        return out
+
+    @staticmethod
+    def backward(context: Any, *grads: Tensor) -> tuple[Tensor, None]:
+        result = grads[0].new_zeros(context.rows + 1, grads[0].shape[1])  # the last row takes those of empty runs
+        return result.scatter_(0, context.winners, grads[0])[:-1], None
 
 
 @njit(cache=True, nogil=True)

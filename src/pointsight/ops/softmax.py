@@ -9,7 +9,7 @@ from pointsight.geometry.arrays import Floats
 
 def softmax(logits: Tensor) -> Floats:
     """(N, C) chances."""
-    odds = logits.clamp(-80, 80).exp_().cpu().numpy()  # within what float32 holds, even summed
+    odds = logits.float().clamp(-80, 80).exp_().cpu().numpy()  # within what float32 holds, even summed
     _normalise(odds)
     return odds
 

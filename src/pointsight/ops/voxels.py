@@ -4,17 +4,22 @@ A voxel's key interleaves the bits of its x, y and z (Morton order). Sorted keys
 dropping a key's last three bits gives the key of the voxel twice its size, still sorted.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numba import njit
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats, Ints
+from pointsight.geometry.morton import AXIS_BITS, HALF_EXTENT
 
-AXIS_BITS = 13
+if TYPE_CHECKING:
+    from torch import Tensor
+
 PLACE_BITS = 63 - 3 * AXIS_BITS  # what a key leaves free, to carry a row number through the sort
-HALF_EXTENT = 1 << (AXIS_BITS - 1)  # voxels on each side of the origin
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,19 @@ class Voxels:
         return _mean(np.ascontiguousarray(values, np.float32), self.of_point, self.count)
 
 
-def voxelise(xyz: Floats, size: float, lift: float = 0.0) -> Voxels:
-    """Group points (N, 3) by cubes of `size` metres, with z = 0 `lift` cubes above a corner. None is dropped."""
+@overload
+def voxelise(xyz: Floats, size: float, lift: float = 0.0) -> Voxels: ...
+@overload
+def voxelise(xyz: Tensor, size: float, lift: float = 0.0) -> tuple[Tensor, ...]: ...
+def voxelise(xyz: Any, size: float, lift: float = 0.0) -> Any:
+    """Group points (N, 3) by cubes of `size` metres, with z = 0 `lift` cubes above a corner. None is dropped.
+
+    A tensor gives the fields of `Voxels` as tensors on its device.
+    """
+    if hasattr(xyz, "is_cuda"):
+        from pointsight.ops import tensors
+
+        return tensors.voxelise(xyz, size, lift)
     xyz = np.ascontiguousarray(xyz, np.float32)
     cells, outside = _cells(xyz.reshape(-1), np.float32(1 / size), np.float32(lift))
     if outside:

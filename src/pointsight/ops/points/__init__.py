@@ -1,7 +1,7 @@
 """PointNet++'s operators, on batches of clouds (B, N, 3).
 
-The searches are exact, run on the CPU, and return indices on their input's device. `group` and `interpolate` carry
-gradients.
+The searches are exact, and return indices on their input's device. Triton's do not check that coordinates are finite,
+which would wait for the GPU. `group` and `interpolate` carry gradients.
 """
 
 from pointsight.ops.points.gather import group, interpolate

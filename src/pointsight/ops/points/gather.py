@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from pointsight.geometry.arrays import Floats, Ints
+from pointsight.ops.device import backend
 from pointsight.ops.points.neighbours import nearest
 
 
@@ -18,10 +19,13 @@ def group(features: Tensor, rows: Tensor) -> Tensor:
 
 def interpolate(xyz: Tensor, features: Tensor, queries: Tensor) -> Tensor:
     """Features (B, Q, C) at the queries: those of the three nearest points, weighted by inverse squared distance."""
-    rows = _in_batch(nearest(xyz, queries, min(3, xyz.shape[1])), features).flatten(0, 1)
-    weights = _weights(
-        xyz.numpy(force=True).reshape(-1, 3), queries.numpy(force=True).reshape(-1, 3), rows.cpu().numpy()
-    )
+    rows = nearest(xyz, queries, min(3, xyz.shape[1]))
+    if backend(xyz) != "cpu":
+        closeness = 1 / ((group(xyz, rows) - queries[:, :, None]).detach().square().sum(3, keepdim=True) + 1e-10)
+        shares = (closeness / closeness.sum(2, keepdim=True)).to(features.dtype)
+        return (group(features, rows) * shares).sum(2, dtype=features.dtype)
+    rows = _in_batch(rows, features).flatten(0, 1)
+    weights = _weights(xyz.numpy(force=True).reshape(-1, 3), queries.numpy(force=True).reshape(-1, 3), rows.numpy())
     mixed = functional.embedding_bag(
         rows, features.flatten(0, 1), mode="sum", per_sample_weights=torch.from_numpy(weights).to(features)
     )

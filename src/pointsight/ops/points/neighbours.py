@@ -7,7 +7,17 @@ from torch import Tensor
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats, Ints
-from pointsight.ops.points.tree import FAR, MAX_DEPTH, as_clouds, bits_of, box_distance, build_tree, point_distance
+from pointsight.ops.device import backend
+from pointsight.ops.points.tree import (
+    FAR,
+    MAX_DEPTH,
+    as_clouds,
+    bits_of,
+    box_distance,
+    build_tree,
+    check_shape,
+    point_distance,
+)
 
 LEAF = 24  # points
 BLOCK = 128  # queries that a thread takes at a time
@@ -24,11 +34,17 @@ def nearest(xyz: Tensor, queries: Tensor, k: int) -> Tensor:
 
 def ball_query(xyz: Tensor, queries: Tensor, radius: float, k: int) -> Tensor:
     """As `nearest`, but each neighbour beyond `radius` is replaced by the nearest point, however far that is."""
-    clouds, places = as_clouds(xyz), as_clouds(queries, allow_empty=True)
-    if len(clouds) != len(places):
-        raise PointsightError(f"{len(clouds)} clouds need as many sets of queries, not {len(places)}")
+    check_shape(xyz)
+    check_shape(queries, allow_empty=True)
+    if len(xyz) != len(queries):
+        raise PointsightError(f"{len(xyz)} clouds need as many sets of queries, not {len(queries)}")
     if k < 1 or not radius >= 0:
         raise PointsightError(f"a search needs k of 1 or more and a radius of 0 or more, not {k} and {radius}")
+    if backend(xyz) == "triton":
+        from pointsight.cuda_ops import points
+
+        return points.ball_query(xyz.detach().float(), queries.detach().float(), radius, k)
+    clouds, places = as_clouds(xyz), as_clouds(queries)
     rows = np.empty((*places.shape[:2], k), np.int64)
     for cloud, place, row in zip(clouds, places, rows, strict=True):
         tree = build_tree(cloud, LEAF)

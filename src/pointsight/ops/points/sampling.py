@@ -7,7 +7,8 @@ from torch import Tensor
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats, Ints
-from pointsight.ops.points.tree import FAR, as_clouds, bits_of, box_distance, build_tree, point_distance
+from pointsight.ops.device import backend
+from pointsight.ops.points.tree import FAR, as_clouds, bits_of, box_distance, build_tree, check_shape, point_distance
 
 LEAF = 256  # points
 
@@ -17,10 +18,16 @@ def farthest_points(xyz: Tensor, count: int | None = None, spacing: float = 0.0)
 
     It stops at `count` samples, or once every point of every cloud is nearer than `spacing` to a sample.
     """
+    check_shape(xyz)
+    count = xyz.shape[1] if count is None else count
+    if not 1 <= count <= xyz.shape[1]:
+        raise PointsightError(f"cannot sample {count} of {xyz.shape[1]} points; ask for 1 to {xyz.shape[1]}")
+    if backend(xyz) == "triton":
+        from pointsight.cuda_ops import points
+
+        if xyz.shape[1] <= points.MAX_SAMPLED:  # in larger clouds, the tree saves more than the GPU would
+            return points.farthest_points(xyz.detach().float(), count, spacing)
     clouds = as_clouds(xyz)
-    count = clouds.shape[1] if count is None else count
-    if not 1 <= count <= clouds.shape[1]:
-        raise PointsightError(f"cannot sample {count} of {clouds.shape[1]} points; ask for 1 to {clouds.shape[1]}")
     trees = [build_tree(cloud, LEAF) for cloud in clouds]
     samples = [_sample(*tree, count, np.float32(spacing**2)) for tree in trees]
     count = max(map(len, samples), default=count)

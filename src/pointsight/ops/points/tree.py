@@ -23,13 +23,16 @@ class Tree(NamedTuple):
     nodes: Ints  # (nodes, 3) first column, the column past the last, and first child (0 for a leaf); the second follows
 
 
-def as_clouds(xyz: Tensor, allow_empty: bool = False) -> Floats:
-    """The batch as float32 on the CPU, once it is known to be safe for the kernels."""
+def check_shape(xyz: Tensor, allow_empty: bool = False) -> None:
     if xyz.ndim != 3 or xyz.shape[2] != 3 or not (xyz.shape[1] or allow_empty):
         raise PointsightError(
             f"points must have the shape (clouds, points, 3) and not be empty, not {tuple(xyz.shape)}"
         )
-    clouds = np.ascontiguousarray(xyz.numpy(force=True), np.float32)
+
+
+def as_clouds(xyz: Tensor) -> Floats:
+    """The batch as float32 on the CPU, once it is known to be safe for the kernels."""
+    clouds = np.ascontiguousarray(xyz.float().numpy(force=True))
     if not np.abs(clouds).max(initial=0) <= MAX_COORDINATE:
         raise PointsightError(
             f"points must be finite and within {MAX_COORDINATE:g} of the origin; drop the others first"

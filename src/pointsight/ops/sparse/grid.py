@@ -8,13 +8,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numba import njit, prange
+from torch import Tensor
 
 from pointsight.geometry.arrays import Ints
+from pointsight.geometry.morton import AXIS_BITS
+from pointsight.ops.device import backend
 from pointsight.ops.sparse.rules import Rules
-from pointsight.ops.voxels import AXIS_BITS
+
+if TYPE_CHECKING:
+    from pointsight.ops.sparse.device_grid import DeviceGrid
 
 # A voxel's neighbour is a child of a neighbour of its parent. By (octant, offset): which neighbour, and which child.
 _REACHED = np.array(list(product((0, 1), repeat=3)))[:, None] + np.array(list(product((-1, 0, 1), repeat=3)))
@@ -32,6 +38,14 @@ class Grid:
     def of_batch(cls, clouds: Sequence[Ints]) -> Grid:
         """One grid for the voxel keys of several clouds, which never touch each other."""
         return cls(np.concatenate([keys | number << 3 * AXIS_BITS for number, keys in enumerate(clouds)]))
+
+    def beside(self, x: Tensor) -> Grid | DeviceGrid:
+        """The same grid, with its rule books built where x is."""
+        if backend(x) != "triton":
+            return self
+        from pointsight.ops.sparse.device_grid import DeviceGrid
+
+        return DeviceGrid.of_keys(self.keys, self.bits, x.device)
 
     @cached_property
     def coarser(self) -> Grid:

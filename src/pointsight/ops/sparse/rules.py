@@ -1,9 +1,9 @@
-"""Convolution by a rule book: on the CPU with our kernels, and on any other device with plain PyTorch."""
+"""Convolution by a rule book: with Numba's kernels, with Triton's, or in plain PyTorch."""
 
 from __future__ import annotations
 
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numba
 import numpy as np
@@ -12,8 +12,12 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from pointsight.geometry.arrays import Floats, Ints
+from pointsight.ops.device import backend
 from pointsight.ops.sparse import kernels
 from pointsight.ops.sparse.tiles import CHANNELS, LANES, WIDEST
+
+if TYPE_CHECKING:
+    from pointsight.ops.sparse.device_grid import DeviceRules
 
 _NO_RESIDUAL = np.empty((0, 0), np.float32)
 
@@ -24,6 +28,13 @@ class Filter:
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         self.weight = weight.detach()
         self.bias = weight.new_zeros(weight.shape[2]) if bias is None else bias.detach()
+        self._casts: dict[torch.dtype, tuple[Tensor, Tensor]] = {}
+
+    def cast(self, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """The weights and the bias in another type."""
+        if dtype not in self._casts:
+            self._casts[dtype] = self.weight.to(dtype), self.bias.to(dtype)
+        return self._casts[dtype]
 
     @cached_property
     def packed(self) -> tuple[Floats, Floats]:
@@ -44,23 +55,28 @@ class Rules:
 
     def convolve(self, x: Tensor, weight: Tensor) -> Tensor:
         """(outputs, c_out) from x (inputs, c_in) and weight (offsets, c_in, c_out), with gradients for both."""
-        return _Convolve.apply(x, weight, self) if x.is_cpu else self.reference(x, weight)
+        if backend(x) == "triton":
+            return self._uploaded(x).convolve(x, weight)
+        return Convolve.apply(x, weight, self) if backend(x) == "cpu" else self.reference(x, weight)
 
     def infer(self, x: Tensor, taps: Filter, residual: Tensor | None = None, *, relu: bool = False) -> Tensor:
         """relu(convolve(x) + bias + residual) in one pass, with no gradients."""
-        if not x.is_cpu:
-            return finish(self.reference(x, taps.weight) + taps.bias, residual, relu=relu)
+        if backend(x) == "triton":
+            return self._uploaded(x).infer(x, taps, residual, relu=relu)
+        if backend(x) == "torch":
+            weight, bias = taps.cast(x.dtype)
+            return finish(self.reference(x, weight).add_(bias), residual, relu=relu)
         offsets, c_in, c_out = taps.weight.shape
         if x.shape != (self.inputs, c_in) or offsets != self.table.shape[1]:
             raise ValueError(f"features {tuple(x.shape)} and weights {tuple(taps.weight.shape)} do not fit the rules")
         if residual is not None and residual.shape != (len(self.table), c_out):
             raise ValueError(f"the residual is {tuple(residual.shape)}, not {(len(self.table), c_out)}")
-        packed, bias = taps.packed
-        out = torch.empty(len(self.table), len(bias), dtype=torch.float32)
+        packed, shift = taps.packed
+        out = torch.empty(len(self.table), len(shift), dtype=torch.float32)
         extra = _NO_RESIDUAL if residual is None else _array(_padded(residual, LANES))
         floor = 0.0 if relu else -np.inf
-        kernels.convolve(out.numpy(), _array(x), self.pairs, packed, bias, extra, floor, numba.get_num_threads())
-        return out if len(bias) == c_out else out[:, :c_out].contiguous()
+        kernels.convolve(out.numpy(), _array(x), self.pairs, packed, shift, extra, floor, numba.get_num_threads())
+        return out if len(shift) == c_out else out[:, :c_out].contiguous()
 
     def reference(self, x: Tensor, weight: Tensor) -> Tensor:
         """Gather, multiply and scatter in plain PyTorch: what every kernel is checked against."""
@@ -68,7 +84,7 @@ class Rules:
         sources, targets = (rows.to(x.device).split(counts) for rows in (src, dst))
         out = x.new_zeros(len(self.table), weight.shape[2])
         for source, target, taps in zip(sources, targets, weight, strict=True):
-            out.index_add_(0, target, x[source] @ taps)
+            out.index_add_(0, target, (x[source] @ taps).to(out.dtype))  # autocast may have narrowed it
         return out
 
     @cached_property
@@ -80,6 +96,14 @@ class Rules:
         offset, dst = np.nonzero(self.table.T >= 0)
         counts = np.bincount(offset, minlength=self.table.shape[1]).tolist()
         return torch.from_numpy(self.table[dst, offset]).long(), torch.from_numpy(dst.copy()), counts
+
+    def _uploaded(self, x: Tensor) -> DeviceRules:
+        from pointsight.ops.sparse.device_grid import DeviceRules
+
+        return DeviceRules.of_tables(self.table, self._reverse, x.device)
+
+    def product(self, x: Tensor, weight: Tensor) -> Tensor:
+        return self.infer(x, Filter(weight))
 
     def input_gradient(self, grad: Tensor, weight: Tensor) -> Tensor:
         if self._reverse is None:
@@ -94,9 +118,24 @@ class Rules:
         return out[:, : x.shape[1], : grad.shape[1]]
 
 
+class Dense:
+    """A linear layer by PyTorch's own product."""
+
+    def convolve(self, x: Tensor, weight: Tensor) -> Tensor:
+        return x @ weight.squeeze(0)
+
+    def infer(self, x: Tensor, taps: Filter, residual: Tensor | None = None, *, relu: bool = False) -> Tensor:
+        weight, bias = taps.cast(x.dtype)
+        return finish(torch.addmm(bias, x, weight[0]), residual, relu=relu)
+
+
+def pointwise(x: Tensor) -> Rules | Dense:
+    """The rules of a linear layer. On the CPU it gains the fused bias and ReLU, and vectors as wide as the CPU has."""
+    return _identity(len(x)) if backend(x) == "cpu" else Dense()
+
+
 @lru_cache(maxsize=4)
-def pointwise(rows: int) -> Rules:
-    """The rules of a linear layer, which gains the fused bias and ReLU, and vectors as wide as the CPU has."""
+def _identity(rows: int) -> Rules:
     return Rules(np.arange(rows, dtype=np.int32)[:, None].copy(), rows)
 
 
@@ -106,12 +145,12 @@ def finish(x: Tensor, residual: Tensor | None, *, relu: bool) -> Tensor:
     return x.relu_() if relu else x
 
 
-class _Convolve(torch.autograd.Function):
+class Convolve(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor, rules: Rules) -> Tensor:
+    def forward(context: Any, x: Tensor, weight: Tensor, rules: Rules | DeviceRules) -> Tensor:
         context.save_for_backward(x, weight)
         context.rules = rules
-        return rules.infer(x, Filter(weight))
+        return rules.product(x, weight)
 
     @staticmethod
     def backward(context: Any, *grads: Tensor) -> tuple[Tensor | None, Tensor | None, None]:

@@ -26,9 +26,12 @@ class _Convolution:
     build: Callable[[int, int], torch.nn.Module]
     target: SpconvGrid
 
+    def convolve(self, x: Tensor, weight: Tensor) -> Tensor:
+        raise NotImplementedError("only the native engine has gradients")
+
     def infer(self, x: Tensor, taps: Filter, residual: Tensor | None = None, *, relu: bool = False) -> Tensor:
         if taps not in _MODULES:
-            module = self.build(*taps.weight.shape[1:]).eval().to(x.device)
+            module = self.build(*taps.weight.shape[1:]).eval().to(x)
             state = {"weight": taps.weight.permute(2, 0, 1).reshape_as(module.get_parameter("weight"))}
             module.load_state_dict(state)
             _MODULES[taps] = module
@@ -60,6 +63,9 @@ class SpconvGrid:
         grid = cls(0, threads)
         grid.sites = spconv.SparseConvTensor(torch.empty(len(keys), 1), indices, shape.tolist(), batch_size=1)
         return grid
+
+    def beside(self, x: Tensor) -> SpconvGrid:
+        return self
 
     @cached_property
     def coarser(self) -> SpconvGrid:
