@@ -12,11 +12,12 @@ from pointsight.errors import PointsightError
 from pointsight.io.text import reading
 from pointsight.share import config_folder
 from pointsight.training.flow import FlowTask
+from pointsight.training.instances import InstanceTask
 from pointsight.training.recipe import Recipe
 from pointsight.training.street.task import StreetTask
 from pointsight.training.task import Task
 
-TASKS: dict[str, type[Task]] = {"street": StreetTask, "flownet3d": FlowTask}
+TASKS: dict[str, type[Task]] = {"street": StreetTask, "tabletop": InstanceTask, "flownet3d": FlowTask}
 
 
 def load_recipe(name: str, overrides: Sequence[str] = (), data_root: Path | None = None) -> tuple[type[Task], Recipe]:

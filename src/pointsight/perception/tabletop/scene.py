@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from pointsight.geometry.arrays import Floats, Ints
-from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.pose import Pose
 
 
@@ -12,6 +11,5 @@ class TableScene:
     """In the table's frame: z is up, and 0 on the support. The origin is on the support, near the objects."""
 
     table_from_sensor: Pose
-    cloud: Cloud  # the input, in the sensor's frame: organised if it came so, with NaN for pixels that are not used
-    xyz: Floats  # (N, 3) float32, the usable points; a large image is thinned, to no fewer than 320 × 240 pixels
+    xyz: Floats  # (N, 3) float32, every usable point
     instance: Ints  # (N,) uint32, each point's object from 1, or 0 on the support and the background
