@@ -3,8 +3,7 @@
 from typing import Any
 
 from pointsight.models.weights import load_weights
-from pointsight.ops.device import device_name
-from pointsight.ops.gpu_memory import memory_guard
+from pointsight.ops.device import device_name, memory_guard
 from pointsight.ops.memory import keep_freed_memory
 from pointsight.ops.sparse.engines import pick_device
 from pointsight.ops.threads import use_threads
@@ -19,8 +18,8 @@ class Pipeline:
     def __init__(self, settings: PipelineSettings | None = None, network: Any = None) -> None:
         self.settings = settings = settings or PipelineSettings()
         kind = _stages(settings.stages)
-        self.device = str(pick_device(settings.device))
-        self.device_name = device_name(pick_device(settings.device))
+        self._device = pick_device(settings.device)
+        self.device, self.device_name = str(self._device), device_name(self._device)
         self.network = (network or load_weights(settings.weights, kind.NETWORK)).to(self.device)
         self.stages = kind(settings, self.network, self.device)
         self.label_names = self.stages.label_names
@@ -28,7 +27,7 @@ class Pipeline:
 
     def __call__(self, frame: Frame) -> Result:
         use_threads(self.settings.threads)
-        with memory_guard(self.device):
+        with memory_guard(self._device):
             return self.stages(frame, self.settings, Stopwatch())
 
     def reset(self) -> None:
