@@ -11,17 +11,25 @@ from pointsight.ops.voxels import Voxels, voxelise
 FEATURES = 24
 LIFT = 2.5  # voxels by which the grid is lowered, so that level ground lies within one layer at every size
 GROUND = 0.25  # metres: lower voxels count as ground when its shape is measured
+AROUND = (2, 6)  # voxels across the cells of the two maps on which it is measured
 
 
 def relative_intensity(intensity: Floats | None, points: int) -> Floats:
     """Each return's strength as 0–1, with the median return at 0.5. NaN where the sensor gives none."""
+    if intensity is None:
+        return np.full(points, np.nan, np.float32)
+    median = median_intensity(intensity)
+    return 1 - median / (np.maximum(intensity, 0, dtype=np.float32) + median)
+
+
+def median_intensity(intensity: Floats | None) -> np.float32:
+    """Of a sample of the returns that have any. NaN where they do not differ."""
     if intensity is not None:
-        sample = intensity[:: max(1, points // 4001)]
+        sample = intensity[:: max(1, len(intensity) // 4001)]
         sample = sample[np.isfinite(sample)]
         if len(sample) and sample.max() > max(sample.min(), 0):
-            median = np.float32(np.median(sample[sample > 0]))
-            return 1 - median / (np.maximum(intensity, 0, dtype=np.float32) + median)
-    return np.full(points, np.nan, np.float32)
+            return np.float32(np.median(sample[sample > 0]))
+    return np.float32(np.nan)
 
 
 def describe_voxels(xyz: Floats, height: Floats, strength: Floats, size: float) -> tuple[Voxels, Floats]:
@@ -31,8 +39,8 @@ def describe_voxels(xyz: Floats, height: Floats, strength: Floats, size: float) 
     out = np.empty((len(voxels), FEATURES), np.float32)
     spreads = _spreads(xyz, voxels.of_point, voxels.centroids)
     _describe_own(out, spreads, voxels.count, voxels.centroids, above, bright, size)
-    for first, cell in ((16, 2 * size), (20, 6 * size)):
-        _describe_around(out, first, voxels.centroids, above, bright, cell)
+    for number, across in enumerate(AROUND):
+        _describe_around(out, 16 + 4 * number, voxels.centroids, above, bright, across * size)
     return voxels, out
 
 

@@ -36,7 +36,7 @@ def _cell_table() -> Floats:
     return np.column_stack([u * stretch, v * stretch, step, headroom]).astype(np.float32)
 
 
-_CELLS = _cell_table()
+CELLS = _cell_table()
 
 
 def heights(level_xyz: Floats) -> Floats:
@@ -45,13 +45,17 @@ def heights(level_xyz: Floats) -> Floats:
     if not np.isfinite(xyz).all():
         raise PointsightError("heights need finite points; drop missing returns first")
     u, v, cell = _locate(xyz.reshape(-1))
-    level, cluttered = _flat_levels(xyz, cell, _CELLS)
-    ground, gap = _grow(level, *_patches(level, cluttered, _CELLS), _CELLS)
-    ground = _smooth(_dilate(-_dilate(-ground)), gap)  # an opening takes off bumps, and leaves slopes and kerbs
-    return _above(xyz, u, v, ground)
+    return _above(xyz, u, v, ground_map(_survey(xyz, cell, CELLS)))
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def ground_map(survey: Floats) -> Floats:
+    """The ground's level in each cell, from what `_survey` or its twin on the GPU found there."""
+    level, cluttered = _flat_levels(survey, CELLS)
+    ground, gap = _grow(level, *_patches(level, cluttered, CELLS), CELLS)
+    return _smooth(_dilate(-_dilate(-ground)), gap)  # an opening takes off bumps, and leaves slopes and kerbs
+
+
+@njit(cache=True, nogil=True, error_model="numpy")  # exact arithmetic, so that every CPU and GPU picks the same cell
 def _locate(flat: Floats) -> tuple[Floats, Floats, Ints]:
     """Each point's place on the map, in cells, and its cell."""
     count = len(flat) // 3
@@ -67,13 +71,13 @@ def _locate(flat: Floats) -> tuple[Floats, Floats, Ints]:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _flat_levels(xyz: Floats, cell: Ints, cells: Floats) -> tuple[Floats, Mask]:
-    """The level of each flat cell, or NaN; and the cells in which something stands."""
-    lowest = np.full(len(cells), np.inf, np.float32)
+def _survey(xyz: Floats, cell: Ints, cells: Floats) -> Floats:
+    """Rows of each cell's lowest z; the summed rise of the points near that, and their count; and 1 for clutter."""
+    survey = np.zeros((4, len(cells)), np.float32)
+    lowest, total, count, cluttered = survey[0], survey[1], survey[2], survey[3]
+    lowest[:] = np.inf
     for i in range(len(xyz)):
         lowest[cell[i]] = min(lowest[cell[i]], xyz[i, 2])
-    total, count = np.zeros(len(cells), np.float32), np.zeros(len(cells), np.float32)
-    cluttered = np.zeros(len(cells), np.bool_)
     for i in range(len(xyz)):
         c = cell[i]
         rise = xyz[i, 2] - lowest[c]
@@ -81,12 +85,19 @@ def _flat_levels(xyz: Floats, cell: Ints, cells: Floats) -> tuple[Floats, Mask]:
             total[c] += rise
             count[c] += 1
         elif cells[c, 2] < rise < cells[c, 3]:
-            cluttered[c] = True
+            cluttered[c] = 1
+    return survey
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _flat_levels(survey: Floats, cells: Floats) -> tuple[Floats, Mask]:
+    """The level of each flat cell, or NaN; and the cells in which something stands."""
+    levels, cluttered = np.empty(len(cells), np.float32), np.empty(len(cells), np.bool_)
     for c in range(len(cells)):
-        level = lowest[c] + total[c] / count[c]
+        level, cluttered[c] = survey[0, c] + survey[1, c] / survey[2, c], survey[3, c] > 0
         reachable = abs(level) < STEP + SLOPE * np.sqrt(cells[c, 0] ** 2 + cells[c, 1] ** 2)  # from under the robot
-        total[c] = level if reachable and not cluttered[c] else np.nan
-    return total, cluttered
+        levels[c] = level if reachable and not cluttered[c] else np.nan
+    return levels, cluttered
 
 
 @njit(cache=True, nogil=True)

@@ -45,6 +45,10 @@ class UsablePoints:
         label, confidence = _likeliest(chances, scene.voxel, self.index, self.total)
         return Labels(scene.label_names, label, confidence, self.spread(instance, 0))
 
+    def labels_as_given(self, names: tuple[str, ...], label: Ints, confidence: Floats, box: Ints, ids: Ints) -> Labels:
+        """Every input point's label, from each usable point's. `box` counts from 1, and those past `ids` have none."""
+        return Labels(names, *_spread_labels(label, confidence, box, ids, self.index, self.total))
+
     def _chosen(self, values: Floats | None) -> Floats | None:
         return values if values is None or len(self.index) == self.total else values.take(self.index)
 
@@ -82,3 +86,17 @@ def _likeliest(chances: Floats, voxel: Ints, index: Ints, total: int) -> tuple[I
     for i in range(len(index)):
         label[index[i]], confidence[index[i]] = best[voxel[i]], chances[voxel[i], best[voxel[i]]]
     return label, confidence
+
+
+@njit(cache=True, nogil=True)
+def _spread_labels(
+    label: Ints, confidence: Floats, box: Ints, ids: Ints, index: Ints, total: int
+) -> tuple[Ints, Floats, Ints]:
+    labels, confidences = np.full(total, NO_LABEL, np.uint16), np.zeros(total, np.float32)
+    instance = np.zeros(total, np.uint32)
+    for i in range(len(index)):
+        point = np.uint64(index[i])
+        labels[point], confidences[point] = label[i], confidence[i]
+        if 0 < box[i] <= len(ids):
+            instance[point] = ids[box[i] - 1]
+    return labels, confidences, instance

@@ -7,6 +7,7 @@ import numpy as np
 from pointsight.geometry.motion import Flow
 from pointsight.geometry.pose import invert
 from pointsight.models.voting import VotingNetwork
+from pointsight.ops.device import backend
 from pointsight.perception.frame import Frame, Result
 from pointsight.perception.level import Leveller
 from pointsight.perception.motion import Motion
@@ -25,6 +26,11 @@ class StreetStages(Stages):
     def __init__(self, settings: PipelineSettings, network: VotingNetwork, device: str) -> None:
         self.network, self.label_names = network, network.settings.labels
         self._leveller, self._motion, self._recent = Leveller(), Motion(device), RecentScans()
+        self.resident = None
+        if backend(network.labels.weight) == "triton" and settings.engine == "native" and network.settings.boxes:
+            from pointsight.perception.resident.recogniser import Recogniser
+
+            self.resident = Recogniser(network)
 
     def __call__(self, frame: Frame, settings: PipelineSettings, clock: Stopwatch) -> Result:
         seconds = self._motion.since_last(frame)
@@ -37,7 +43,14 @@ class StreetStages(Stages):
         level_from_sensor = self._leveller(seen.xyz, frame.up)
         clock.lap("level")
 
-        scene = recognise(self.network, seen, level_from_sensor, settings.engine)
+        on_gpu = self.resident and self.resident(seen, level_from_sensor, settings.precision)
+        if on_gpu and not (settings.obstacles or settings.odometry or settings.tracks or settings.flow != "none"):
+            clock.lap("network")  # no stage on the host needs the points, so only the answers come back
+            boxes = self._motion.number(frame, on_gpu.boxes(), settings.min_score)
+            labels = usable.labels_as_given(self.label_names, *on_gpu.of_points(), boxes.instance)
+            clock.lap("labels")
+            return Result(cloud, boxes.transformed(invert(level_from_sensor)), labels, timings=clock.laps)
+        scene = on_gpu.scene() if on_gpu else recognise(self.network, seen, level_from_sensor, settings.engine)
         clock.lap("network")
 
         marks = None

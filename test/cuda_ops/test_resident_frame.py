@@ -1,0 +1,119 @@
+"""A whole frame in fixed shapes, through `Pipeline`. Only on a real GPU is it captured and replayed."""
+
+import inspect
+import re
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from pointsight.cuda_ops import boxes, crops, features, ground, votes
+from pointsight.errors import PointsightError
+from pointsight.geometry.cloud import Cloud
+from pointsight.geometry.labels import NO_LABEL
+from pointsight.models.voting import VotingNetwork, VotingSettings
+from pointsight.ops import device as devices
+from pointsight.perception.detect import MAX_OBJECTS
+from pointsight.perception.frame import Frame
+from pointsight.perception.pipeline import Pipeline
+from pointsight.perception.resident import recogniser
+from pointsight.perception.resident.bucket import Bucket
+from pointsight.perception.settings import PipelineSettings
+
+BARE = PipelineSettings(device="cpu", obstacles=False, odometry=False, flow="none", tracks=False, min_score=0.3)
+SNUG = Bucket(points=128, voxels=(32, 16), voters=32, rounds=2, proposals=4)
+
+
+@pytest.fixture
+def network():
+    """Untrained, so every voxel votes for a cube of 1 m round itself."""
+    classes = {"labels": ("road", "car", "cyclist"), "boxes": ("car", "bin", "cyclist"), "calibration": {"bin": (2, 0)}}
+    sizes = {"voxel": 0.5, "widths": (8, 8), "depths": (0, 0), "features": 8, "box_width": 8, "box_points": 12}
+    return VotingNetwork(VotingSettings(**classes, **sizes)).eval()
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    clumps = np.repeat([(3.2, 1.2, -1), (-4.2, 2.2, -1), (0.2, 0.2, -1)], 33, 0)  # the last is round the sensor
+    xyz = (clumps + rng.uniform(-1, 1, clumps.shape) * (0.15, 0.15, 0.4)).astype(np.float32)
+    xyz[[4, 50]] = np.nan
+    return Frame(Cloud(xyz, rng.uniform(0, 255, len(xyz)).astype(np.float32)), stamp=10**9)
+
+
+@pytest.fixture
+def answer(device, on_triton, network, monkeypatch):
+    """Gives the device's pipeline, having checked its answer to each frame against the CPU's."""
+
+    def check(frames, bucket, settings=BARE):
+        monkeypatch.setattr(Bucket, "usual", lambda *_: bucket)
+        on_cpu = Pipeline(settings, deepcopy(network))
+        with on_triton():
+            pipeline = Pipeline(settings.model_copy(update={"device": device.type}), network)
+        for frame in frames:
+            expected = on_cpu(frame)
+            with on_triton():
+                result = pipeline(frame)
+            assert result.boxes.name.tolist() == expected.boxes.name.tolist()
+            assert result.boxes.instance.tolist() == expected.boxes.instance.tolist()
+            np.testing.assert_allclose(result.boxes.corners, expected.boxes.corners, atol=1e-4)
+            np.testing.assert_allclose(result.boxes.score, expected.boxes.score, atol=1e-4)
+            np.testing.assert_array_equal(result.labels.label, expected.labels.label, strict=True)
+            np.testing.assert_array_equal(result.labels.instance, expected.labels.instance, strict=True)
+            np.testing.assert_allclose(result.labels.confidence, expected.labels.confidence, atol=1e-4)
+            np.testing.assert_array_equal(result.obstacles, expected.obstacles)
+        return pipeline.stages.resident, result
+
+    return check
+
+
+def test_a_frame_that_outgrows_its_bucket_is_done_again(answer, frame):
+    resident, result = answer([frame], replace(SNUG, voxels=(32, 2), voters=2, proposals=2))
+    assert len(result.boxes) == 2 and result.labels.instance.any() and result.labels.label[4] == NO_LABEL
+    assert len(resident.plans) == 1
+
+
+def test_the_hosts_stages_get_the_scene_and_a_smaller_cloud_leaves_no_trace(answer, frame):
+    smaller = Frame(Cloud(frame.cloud.xyz[:60]))
+    resident, result = answer([frame, smaller], SNUG, BARE.model_copy(update={"obstacles": True}))
+    assert len(result.obstacles) and len(resident.plans) == 1
+
+
+def test_every_step_compiles_for_orin_and_hopper(answer, frame, compile_ahead):
+    source = "".join(map(inspect.getsource, (boxes, crops, features, ground, votes)))
+    assert compile_ahead(lambda: answer([frame], SNUG)) >= set(re.findall(r"@kernel\ndef (\w+)", source))
+
+
+@pytest.mark.parametrize("size", ["voxels", "voters", "rounds", "proposals"])
+def test_a_bucket_grows_until_it_holds_what_is_needed(size):
+    bucket = Bucket.usual(120_000, 2)
+    needs = replace(bucket, **{size: {"voxels": (9, 99_999), "voters": 9_999, "rounds": 13, "proposals": 900}[size]})
+    grown = bucket.holding(needs)
+    assert bucket.holding(bucket) == bucket != grown == grown.holding(needs)
+    assert np.all(np.array(getattr(grown, size)) >= (MAX_OBJECTS if size == "proposals" else getattr(needs, size)))
+
+
+def test_few_plans_are_kept_and_none_that_failed(network, device, monkeypatch):
+    def run(plan, cloud, _):
+        plan.placed = len(cloud)
+        if len(cloud) == 5000:
+            raise torch.OutOfMemoryError
+        return plan.bucket
+
+    monkeypatch.setattr(recogniser.Plan, "run", run)
+    resident = recogniser.Recogniser(network.to(device))
+    for points in (10, 100, 1000, 90, 6000):
+        resident(Cloud(np.zeros((points, 3))), np.eye(4), "float32")
+    with pytest.raises(torch.OutOfMemoryError):
+        resident(Cloud(np.zeros((5000, 3))), np.eye(4), "float32")
+    assert [plan.bucket.points for plan in resident.plans] == [1024, 128]
+
+
+def test_a_lack_of_memory_is_explained_and_other_faults_are_not_hidden(monkeypatch):
+    monkeypatch.setattr(devices, "device_name", str)
+    with pytest.raises(PointsightError, match="cuda ran out of memory"), devices.memory_guard(torch.device("cuda")):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 MiB")
+    with pytest.raises(RuntimeError, match="illegal"), devices.memory_guard(torch.device("cuda")):
+        raise RuntimeError("an illegal memory access was encountered")
