@@ -1,0 +1,68 @@
+"""Objects packed upright, dropped in a pile or stacked, and left to settle."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial.transform import Rotation
+
+from pointsight.geometry.arrays import Floats, Ints
+from pointsight.geometry.pose import make_pose, transform, yaw_rotation
+from pointsight.simulation.tabletop.items import Item
+from pointsight.simulation.tabletop.world import World
+
+Kind = Literal["packed", "pile", "stacked"]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """On the plane z = 0, about the origin."""
+
+    items: tuple[Item, ...]
+    poses: Floats  # (K, 4, 4)
+
+    def triangles(self) -> tuple[Floats, Ints, Ints]:
+        """Vertices, faces and each face's item, without the table."""
+        starts = np.cumsum([0, *(len(item.vertices) for item in self.items)])
+        vertices = [transform(pose, item.vertices) for item, pose in zip(self.items, self.poses, strict=True)]
+        faces = [item.faces + start for item, start in zip(self.items, starts, strict=False)]
+        owners = np.arange(len(faces)).repeat([len(each) for each in faces])
+        return np.concatenate(vertices, dtype=np.float32), np.concatenate(faces, dtype=np.int32), owners
+
+    def without(self, index: int) -> Layout:
+        return Layout(self.items[:index] + self.items[index + 1 :], np.delete(self.poses, index, 0))
+
+
+def arrange(
+    rng: Generator, items: Sequence[Item], kind: Kind, count: int = 5, scale: float | tuple[float, float] = 1.0
+) -> Layout:
+    """`count` of the items, each scaled by `scale` or by a factor in that range."""
+    drawn = rng.choice(len(items), count, replace=count > len(items))
+    return lay_out(rng, [items[index].scaled(rng.uniform(*np.broadcast_to(scale, 2))) for index in drawn], kind)
+
+
+def lay_out(rng: Generator, items: Sequence[Item], kind: Kind) -> Layout:
+    """These items, put down in turn. A stacked one stands on what is below it, or else is packed."""
+    world = World(items, np.array([make_pose(None, (0, 0, 10 + 2 * index)) for index in range(len(items))]))
+    for index, item in enumerate(items):
+        rotation = yaw_rotation(rng.uniform(0, 2 * np.pi))
+        if kind == "pile":
+            rotation = Rotation.from_quat(rng.normal(size=4)).as_matrix()
+        pose = make_pose(rotation, (0, 0, 0.001 - (item.vertices @ rotation[2]).min()))
+        on_top = kind == "pile" or (kind == "stacked" and index > 0 and rng.random() < 0.5)
+        pose[:2, 3] = world.poses[rng.integers(index), :2, 3] if on_top and kind == "stacked" else 0
+        pose[:2, 3] += rng.uniform(-1, 1, 2) * (0.01 if kind == "stacked" else 0.04)
+        reach = 0.04  # m; it grows until there is room, so the items end up close
+        world.place(index, pose)
+        while world.collides(index):
+            if on_top:
+                pose[2, 3] += 0.005
+            else:
+                pose[:2, 3], reach = rng.uniform(-reach, reach, 2), reach * 1.05
+            world.place(index, pose)
+    world.settle()
+    return Layout(tuple(items), world.poses)
