@@ -16,7 +16,7 @@ from torch import Tensor
 from pointsight.cuda_ops.features import clip
 from pointsight.cuda_ops.launch import kernel
 
-BLOCK = 2048
+BLOCK, WARPS = 2048, 8
 
 
 class Clusters(NamedTuple):
@@ -32,7 +32,7 @@ def cluster_votes(votes: Tensor, weights: Tensor, live: Tensor, limit: int, roun
     spender = torch.full((rounds + 1, size), size, dtype=torch.int32, device=device)  # after each round
     means = votes.new_zeros(size + 1, 8, dtype=torch.float64)
     for before, after in pairwise(spender):
-        _round[(size,)](after, means, before, table, live, size, BLOCK, num_warps=8)
+        _round[(size,)](after, means, before, table, live, size, BLOCK, num_warps=WARPS)
     vote = torch.arange(size, device=device)
     seeds = ((spender[-1] == size) & (vote < live)).cumsum(0, dtype=torch.int32)
     mean = means[torch.searchsorted(seeds, torch.arange(1, limit + 1, dtype=torch.int32, device=device))]
