@@ -33,12 +33,12 @@ class Leveller:
             self.reset()
         found = find_ground(xyz, prior, limit, self._plane)
         if found is not None:
-            self._plane = found if self._plane is None else _steadied(self._plane, found)
+            self._plane = found if self._plane is None else steadied(self._plane, found)
         plane = _plane_under(xyz, prior) if self._plane is None else self._plane
         return make_pose(axes_about(plane[:3]), (0.0, 0.0, plane[3]))
 
 
-def _steadied(last: Floats, found: Floats) -> Floats:
+def steadied(last: Floats, found: Floats) -> Floats:
     change = found - last
     moved = REACH * np.linalg.norm(change[:3]) + abs(change[3])
     plane = last + np.clip(moved / JITTER, 0.25, 1) * change
