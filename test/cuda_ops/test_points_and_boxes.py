@@ -23,7 +23,7 @@ def both(device, on_triton):
 def boxes(count, seed=0):
     rng = np.random.default_rng(seed)
     rows = rng.uniform((40, -3, -1, 0.3, 0.3, 0.3, -4), (46, 3, 1, 5, 2, 2, 4), (count, 7))
-    rows[::4] = rows[::4].round() + (0, 0, 0, 1, 1, 1, 0)  # shared edges and corners
+    rows[::4] = np.ceil(rows[::4])  # shared edges and corners
     rows[::4, 6] *= np.pi / 2
     return rows.astype(np.float32)
 
