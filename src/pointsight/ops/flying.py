@@ -5,8 +5,8 @@ from numba import njit
 
 from pointsight.geometry.arrays import Floats, Mask
 
-STEEP = np.float32(1.01**2)  # the ratio of squared ranges from one pixel to the next, in a veil
-JUMP = 0.04  # the least gap that a veil spans, as a share of its range
+STEEP = np.float32(1.015**2)  # the ratio of squared ranges from one pixel to the next, in a veil
+JUMP = 0.05  # the least gap that a veil spans, as a share of its range
 
 
 def flying_pixels(xyz: Floats, rows: int) -> Mask:

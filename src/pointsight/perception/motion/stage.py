@@ -20,7 +20,7 @@ from pointsight.perception.motion.odometry import Odometer, Step
 from pointsight.perception.motion.rigid import Movers, find_movers
 from pointsight.perception.motion.segments import FLOOR, Segments
 from pointsight.perception.motion.sweep import Sweep
-from pointsight.perception.motion.things import find_things
+from pointsight.perception.motion.things import Things, find_things
 from pointsight.perception.motion.tracker import Tracker
 from pointsight.perception.settings import PipelineSettings
 
@@ -66,14 +66,14 @@ class Motion:
 
     def deskew(self, frame: Frame) -> Cloud:
         """The cloud as the sensor would have seen it at its stamp, going by the last velocity."""
-        cloud, twist = frame.cloud, self._twist(frame)
+        cloud, twist = frame.cloud, self.twist(frame)
         if cloud.time is None or cloud.xyz.shape != (*cloud.time.shape, 3) or not twist.any():
             return cloud
         return replace(cloud, xyz=deskew(cloud.xyz, cloud.time, twist))
 
     def update(self, frame: Frame, scene: Scene, settings: PipelineSettings) -> Movement:
         """`scene` is made from `deskew(frame)`."""
-        seconds, twist, before, last = self.since_last(frame), self._twist(frame), self._sweep, self._movers
+        seconds, twist, before, last = self.since_last(frame), self.twist(frame), self._sweep, self._movers
         self.reset()  # so that a frame that fails leaves nothing half done
         if frame.stamp is None:
             boxes = self.number(frame, scene.boxes, settings.min_score)
@@ -101,6 +101,16 @@ class Motion:
         odometry = self._odometer.odometry if settings.odometry else None
         return Movement(boxes, _instances(scene, boxes), flow, tracks, odometry)
 
+    def follow(self, frame: Frame, scene: Scene, min_score: float) -> tuple[Boxes, Tracks]:
+        """In place of `update`, with no flow: the scene's own boxes to publish, with their ids, and their tracks."""
+        seconds, twist, before = self.since_last(frame), self.twist(frame), self._sweep
+        self.reset()
+        sweep, step = self._locate(frame, scene, before if seconds else None, seconds or 0, twist)
+        unknown = np.eye(2) * (2.5 * scene.boxes.size[:, :1, None]) ** 2  # longer things go faster
+        boxes = self._tracker.update(Things(scene.boxes, np.zeros((len(unknown), 2)), unknown), step, min_score)
+        self._stamp, self._frame_id, self._sweep = frame.stamp or 0, frame.frame_id, sweep
+        return boxes, self._tracker.tracks
+
     def number(self, frame: Frame, boxes: Boxes, min_score: float) -> Boxes:
         """In place of `update`, where nothing is followed: the boxes to publish, with their ids."""
         self.reset()
@@ -121,7 +131,8 @@ class Motion:
         self._odometer.restart(frame.odom_from_sensor)
         return sweep, None
 
-    def _twist(self, frame: Frame) -> Floats:
+    def twist(self, frame: Frame) -> Floats:
+        """(6,) the sensor's last known motion, or zeros if this frame does not follow the last."""
         twist = self._odometer.twist if self._sweep and self.since_last(frame) else None
         return np.zeros(6) if twist is None else twist
 

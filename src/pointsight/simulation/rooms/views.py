@@ -14,7 +14,7 @@ from pointsight.geometry.depth import optical_pose, pinhole, unproject
 from pointsight.geometry.labels import INDOOR_LABELS, NO_LABEL, Labels
 from pointsight.geometry.motion import DYNAMIC_SPEED, Flow
 from pointsight.geometry.pose import Pose, invert
-from pointsight.io.datasets.dataset import DRIVE_GAP, EPOCH, FRAME_GAP, SECOND, SWEEP_PERIOD, DatasetScan
+from pointsight.io.datasets.dataset import DRIVE_GAP, EPOCH, FRAME_GAP, SECOND, DatasetScan
 from pointsight.io.datasets.depth import FRAME
 from pointsight.simulation.depth_noise import DepthNoise, add_noise
 from pointsight.simulation.render import render
@@ -61,10 +61,11 @@ def room_walk(
     *,
     width: int = 320,
     height: int = 240,
+    rate: float = 10.0,
     noisy: bool = True,
     kind: str | None = None,
 ) -> Iterator[DatasetScan]:
-    """At 10 Hz, a camera sways to and fro along a room while a person walks round it."""
+    """A camera sways to and fro along a room while a person walks round it. `rate` is in frames a second."""
     rng, draws = Random(f"walk {seed}"), np.random.default_rng(seed)
     room, person = furnished_room(rng, library, kind, lane=True), walker(rng)
     assert person.swing is not None
@@ -80,7 +81,7 @@ def room_walk(
         )
 
     for index in range(frames):
-        t, period = index * SWEEP_PERIOD / SECOND, SWEEP_PERIOD / SECOND
+        t, period = index / rate, 1 / rate
         place = (-1.0 + 0.5 * sin(2 * pace * t - 0.8), 0.08 * sin(0.9 * t), above + 0.01 * sin(5 * t))
         pose = optical_pose(place, sway * sin(0.9 * t - 0.5), pitch + 0.04 * sin(1.7 * t), 0.02 * sin(2.3 * t))
         stage.vertices[-len(person.vertices) :] = body(t)
@@ -91,7 +92,7 @@ def room_walk(
         )
         of_face[-1] = np.nan
         flow = Flow(of_face[face], (np.linalg.norm(of_face, axis=1) > DYNAMIC_SPEED)[face]) if index else None
-        yield replace(scan, name=f"{seed:06}_{index:03}", stamp=_start(seed) + index * SWEEP_PERIOD, flow=flow)
+        yield replace(scan, name=f"{seed:06}_{index:03}", stamp=_start(seed) + round(t * SECOND), flow=flow)
 
 
 class _Stage:
