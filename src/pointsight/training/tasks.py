@@ -13,6 +13,7 @@ from pointsight.io.text import reading
 from pointsight.share import config_folder
 from pointsight.training.flow import FlowTask
 from pointsight.training.frustum.task import FrustumTask
+from pointsight.training.indoor.task import IndoorTask
 from pointsight.training.instances import InstanceTask
 from pointsight.training.recipe import Recipe
 from pointsight.training.street.task import StreetTask
