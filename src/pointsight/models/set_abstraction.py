@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-import numpy as np
 import torch
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from torch import Tensor, nn
 
-from pointsight.models.layers import SparseLayer
+from pointsight.models.perceptrons import SharedMlp
 from pointsight.ops.points import ball_query, farthest_points, group, interpolate
-from pointsight.ops.pooling import segment_max
+
+Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]  # of a perceptron's layers, without its input
 
 
 class Points(NamedTuple):
     xyz: Tensor
     features: Tensor
+
+    @classmethod
+    def bare(cls, xyz: Tensor) -> Points:
+        return cls(xyz, xyz[..., :0])
 
 
 class Ball(BaseModel):
@@ -28,49 +31,93 @@ class Ball(BaseModel):
 
     radius: float = Field(gt=0)
     neighbours: int = Field(ge=1, le=256)
-    widths: tuple[PositiveInt, ...] = Field(min_length=1)
+    widths: Widths
 
 
-class SharedMlp(nn.Sequential):
-    """The same perceptron for every point."""
+class Level(BaseModel):
+    """One ball is single-scale grouping, several are multi-scale, and `raw` makes it multi-resolution."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
-        super().__init__(*(SparseLayer(*pair) for pair in pairwise(widths)))
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
-    def forward(self, features: Tensor) -> Tensor:
-        return super().forward(features.flatten(0, -2)).unflatten(0, features.shape[:-1])
+    centres: PositiveInt
+    balls: tuple[Ball, ...] = Field(min_length=1, description="Of the level below")
+    raw: Ball | None = Field(default=None, description="Of the input points")
+
+    @property
+    def width(self) -> int:
+        return sum(ball.widths[-1] for ball in (*self.balls, self.raw) if ball)
 
 
 class LocalPointNet(nn.Module):
     """For each centre, the maximum over its ball of a perceptron of each neighbour's features and offset.
 
-    With `centre_width`, the perceptron also reads the centre's own features.
+    With `centre_width`, the perceptron also reads the centre's own features. Its first layer has no norm, so that
+    features can pass it before they are grouped: once for each point, not for each pair.
     """
 
     def __init__(self, width: int, ball: Ball, centre_width: int = 0) -> None:
         super().__init__()
         self.ball = ball
-        self.of_neighbour = nn.Linear(width, ball.widths[0])
-        self.of_offset = nn.Linear(3, ball.widths[0], bias=False)
+        self.of_neighbour = nn.Linear(width, ball.widths[0]) if width else None
+        self.of_offset = nn.Linear(3, ball.widths[0], bias=not width)
         self.of_centre = nn.Linear(centre_width, ball.widths[0], bias=False) if centre_width else None
         self.rest = SharedMlp(ball.widths)
         nn.init.normal_(self.of_offset.weight)  # three numbers must be heard among many features
 
     def forward(self, points: Points, centres: Tensor, centre_features: Tensor | None = None) -> Tensor:
-        radius, k = self.ball.radius, self.ball.neighbours
-        # The first layer is linear, so it is applied before grouping: once for each point, not for each pair.
-        neighbour = self.of_neighbour(points.features) + self.of_offset(points.xyz / radius)
-        centre = self.of_offset(centres / -radius)
+        rows = ball_query(points.xyz, centres, self.ball.radius, self.ball.neighbours)
+        if kernel := self.rest.kernel(centres):
+            neighbour = self.of_offset(points.xyz / self.ball.radius)
+            centre = centres / -self.ball.radius @ self.of_offset.weight.T
+            if self.of_neighbour is not None:
+                neighbour += self.of_neighbour(points.features)
+            if self.of_centre is not None:
+                centre += self.of_centre(centre_features)
+            rows += neighbour.shape[1] * torch.arange(len(rows))[:, None, None]
+            pooled, _ = kernel(neighbour.flatten(0, 1), rows.flatten(0, 1), centre.flatten(0, 1))
+            return pooled.unflatten(0, centres.shape[:2])
+        # Offsets are taken before the layer here, whose 16-bit arithmetic on a GPU would lose them among the positions.
+        pairs = self.of_offset((group(points.xyz, rows) - centres[:, :, None]) / self.ball.radius)
+        if self.of_neighbour is not None:
+            pairs = pairs + group(self.of_neighbour(points.features), rows)
         if self.of_centre is not None:
-            centre = centre + self.of_centre(centre_features)
-        pairs = (group(neighbour, ball_query(points.xyz, centres, radius, k)) + centre[:, :, None]).relu_()
-        pairs = self.rest(pairs).flatten(0, 2)
-        pooled = segment_max(pairs, np.arange(0, len(pairs) + 1, k))
-        return pooled.unflatten(0, centres.shape[:2])
+            pairs = pairs + self.of_centre(centre_features)[:, :, None]
+        return self.rest.pooled(pairs.relu())
+
+
+class SetAbstraction(nn.Module):
+    """Farthest points as centres, each with the features of its balls side by side. `raw` is the network's input."""
+
+    def __init__(self, width: int, level: Level, raw_width: int = 0) -> None:
+        super().__init__()
+        self.centres = level.centres
+        self.scales = nn.ModuleList(LocalPointNet(width, ball) for ball in level.balls)
+        self.of_raw = LocalPointNet(raw_width, level.raw) if level.raw else None
+
+    def forward(self, points: Points, raw: Points | None = None) -> Points:
+        centres = group(points.xyz, farthest_points(points.xyz, min(self.centres, points.xyz.shape[1])))
+        return Points(centres, self.at(points, centres, raw))
+
+    def at(self, points: Points, centres: Tensor, raw: Points | None = None) -> Tensor:
+        parts = [scale(points, centres) for scale in self.scales]
+        if self.of_raw is not None:
+            parts.append(self.of_raw(raw, centres))
+        return torch.cat(parts, 2) if len(parts) > 1 else parts[0]
+
+
+class GlobalAbstraction(nn.Module):
+    """One feature (B, C) for each cloud: a PointNet of all its points' positions and features."""
+
+    def __init__(self, width: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.pointnet = SharedMlp([3 + width, *widths])
+
+    def forward(self, points: Points) -> Tensor:
+        return self.pointnet.pooled(torch.cat(points, 2))
 
 
 class SetConv(nn.Module):
-    """Set abstraction. Centres are sampled to a spacing, not to a count, so a crop and a whole sweep look alike."""
+    """Set abstraction with centres sampled to a spacing, not to a count, so a crop and a whole sweep look alike."""
 
     def __init__(self, width: int, spacing: float, ball: Ball) -> None:
         super().__init__()

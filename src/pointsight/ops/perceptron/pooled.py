@@ -1,0 +1,103 @@
+"""Perceptrons whose last layer is fused with its max-pool, for inference and for training."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from pointsight.geometry.arrays import Floats
+from pointsight.ops.perceptron.kernels import CHUNK, Layers, pool_groups, to_winners
+from pointsight.ops.perceptron.tiles import BLOCK
+from pointsight.ops.sparse.rules import Filter
+from pointsight.ops.sparse.tiles import LANES
+
+_NO_SHIFTS = np.empty((0, 0), np.float32)
+
+
+class PooledPerceptron:
+    """Fixed linear layers on the CPU, each followed by a ReLU if `relu`, and then the maximum over groups of rows."""
+
+    def __init__(self, filters: Sequence[Filter], *, relu: bool = True) -> None:
+        self.filters = list(filters)
+        blocks, shapes = [], []
+        for taps in filters:
+            _, c_in, c_out = taps.weight.shape
+            shapes.append((c_in, c_out + -c_out % LANES, sum(map(len, blocks))))
+            matrix = pad(torch.cat([taps.weight[0], taps.bias[None]]), (0, -c_out % BLOCK))
+            blocks.append(matrix.unflatten(1, (-1, BLOCK)).transpose(0, 1).flatten())
+        widest = max(c_in + -c_in % LANES for c_in, _, _ in shapes)
+        self._layers = Layers(_array(torch.cat(blocks)), np.array(shapes), widest, 0.0 if relu else -np.inf)
+
+    def __call__(self, x: Tensor, rows: Tensor | None = None, shifts: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The maxima (G, C) over the groups x (G, K, c_in), and the rows of x, flattened, that gave them.
+
+        Or the groups are the `rows` (G, K) of x (N, c_in), each read as relu(x + its group's `shifts` (G, c_in)).
+        """
+        c_in, c_out = self.filters[0].weight.shape[1], self.filters[-1].weight.shape[2]
+        table = np.arange(x.shape[:-1].numel()).reshape(x.shape[:-1]) if rows is None else rows.contiguous().numpy()
+        (groups, size), threads = table.shape, numba.get_num_threads()
+        if x.shape[-1] != c_in or not size or (shifts is not None and shifts.shape != (groups, c_in)):
+            raise ValueError(f"{groups} groups of {size} rows of {tuple(x.shape)} do not fit {c_in} input channels")
+        # A few large groups are cut up, so that every thread has work.
+        parts = threads if groups % threads and size > CHUNK and shifts is None else 1
+        if parts > 1:
+            table = np.concatenate([table, table[:, -1:].repeat(-size % parts, 1)], 1).reshape(groups * parts, -1)
+        out = torch.full((len(table), self._layers.shapes[-1, 1]), -torch.inf, dtype=torch.float32)
+        winners = torch.zeros(out.shape, dtype=torch.int32)
+        features, extra = _array(x).reshape(-1, c_in), _NO_SHIFTS if shifts is None else _array(shifts)
+        pool_groups(out.numpy(), winners.numpy(), features, table, extra, self._layers, threads)
+        if parts > 1:
+            out, part = out.unflatten(0, (groups, parts)).max(1)
+            winners = winners.unflatten(0, (groups, parts)).gather(1, part[:, None])[:, 0]
+        return out[:, :c_out], winners[:, :c_out]
+
+
+def pooled_products(x: Tensor, weight: Tensor) -> Tensor:
+    """(x @ weight).amax(1) for x (G, K, c_in), with gradients through the winning rows only."""
+    return _PooledProducts.apply(x, weight) if x.is_cpu else (x @ weight.to(x.dtype)).max(1).values
+
+
+class _PooledProducts(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor) -> Tensor:
+        maxima, winners = PooledPerceptron([Filter(weight[None])], relu=False)(x)
+        context.save_for_backward(x, weight, winners)
+        return maxima.contiguous()
+
+    @staticmethod
+    def backward(context: Any, *grads: Tensor) -> tuple[Tensor, Tensor]:
+        x, weight, winners = context.saved_tensors
+        rows, columns = _array(x.flatten(0, 1)), _array(weight.T)
+        grad_x, grad_weight = np.zeros_like(rows), np.zeros_like(columns)
+        to_winners(grad_x, grad_weight, _array(grads[0]), winners.contiguous().numpy(), rows, columns)
+        return torch.from_numpy(grad_x).view(x.shape), torch.from_numpy(grad_weight).T
+
+
+def moments(x: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean and variance of each column of x (N, c_in) @ weight, from those of x, so with no need of the product."""
+    with torch.autocast(x.device.type, enabled=False):
+        mean, covariance = _Covariance.apply(x)
+        return mean @ weight, (covariance @ weight * weight).sum(0).clamp_min(0)
+
+
+class _Covariance(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor) -> tuple[Tensor, Tensor]:
+        mean = x.mean(0, dtype=torch.float32)
+        centred = x - mean.to(x.dtype)
+        context.save_for_backward(centred)
+        return mean, (centred.T @ centred).float() / len(x)
+
+    @staticmethod
+    def backward(context: Any, *grads: Tensor) -> Tensor:
+        (centred,), (of_mean, of_covariance) = context.saved_tensors, grads
+        shift, mixing = ((grad / len(centred)).to(centred.dtype) for grad in (of_mean, of_covariance + of_covariance.T))
+        return torch.addmm(shift, centred, mixing)
+
+
+def _array(tensor: Tensor) -> Floats:
+    return tensor.detach().float().contiguous().numpy()
