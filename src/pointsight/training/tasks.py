@@ -19,7 +19,12 @@ from pointsight.training.recipe import Recipe
 from pointsight.training.street.task import StreetTask
 from pointsight.training.task import Task
 
-TASKS: dict[str, type[Task]] = {"street": StreetTask, "tabletop": InstanceTask, "flownet3d": FlowTask}
+TASKS: dict[str, type[Task]] = {
+    "street": StreetTask,
+    "tabletop": InstanceTask,
+    "frustum": FrustumTask,
+    "flownet3d": FlowTask,
+}
 
 
 def load_recipe(name: str, overrides: Sequence[str] = (), data_root: Path | None = None) -> tuple[type[Task], Recipe]:
