@@ -21,6 +21,7 @@ from pointsight.training.task import Task
 
 TASKS: dict[str, type[Task]] = {
     "street": StreetTask,
+    "indoor": IndoorTask,
     "tabletop": InstanceTask,
     "frustum": FrustumTask,
     "flownet3d": FlowTask,
