@@ -1,7 +1,9 @@
 """The settings that only the `indoor` stages read."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class IndoorSettings(BaseModel):
-    pass
+    label_memory: float = Field(
+        default=1.0, ge=0, le=60, description="Seconds over which `indoor` fuses labels by odometry; 0 for none"
+    )

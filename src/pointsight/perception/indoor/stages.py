@@ -1,0 +1,76 @@
+"""What happens to a depth frame under the `indoor` preset."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pointsight.geometry.arrays import Floats
+from pointsight.geometry.motion import Flow
+from pointsight.geometry.pose import invert, transform
+from pointsight.models.indoor import IndoorNetwork
+from pointsight.perception.floor import RoomLeveller
+from pointsight.perception.frame import Frame, Result, Scene
+from pointsight.perception.indoor.fusion import LabelMap
+from pointsight.perception.indoor.points import solid_points
+from pointsight.perception.indoor.recognise import recognise_room
+from pointsight.perception.motion import Motion
+from pointsight.perception.motion.stage import Movement
+from pointsight.perception.obstacles import obstacles
+from pointsight.perception.settings import PipelineSettings
+from pointsight.perception.stages import Stages, Stopwatch
+from pointsight.perception.warm_up import made_up_drive
+
+
+class IndoorStages(Stages):
+    NETWORK = IndoorNetwork
+
+    def __init__(self, settings: PipelineSettings, network: IndoorNetwork, device: str) -> None:
+        self.network, self.label_names = network, network.settings.labels
+        self._leveller, self._motion, self._map = RoomLeveller(), Motion(device), LabelMap(len(self.label_names))
+
+    def __call__(self, frame: Frame, settings: PipelineSettings, clock: Stopwatch) -> Result:
+        seconds = self._motion.since_last(frame)
+        if seconds is None:
+            self.reset()
+
+        usable = solid_points(frame.cloud, frame.body, settings.min_range, settings.max_range)
+        level_from_sensor = self._leveller(usable.cloud.xyz, frame.up)
+        clock.lap("level")
+
+        scene = recognise_room(
+            self.network, usable.cloud, level_from_sensor, self._leveller.floor_seen, settings.engine
+        )
+        clock.lap("network")
+
+        marks = None
+        if settings.obstacles:
+            marks = usable.cloud.xyz.take(obstacles(scene.xyz, scene.height, settings.robot_height), 0)
+            clock.lap("obstacles")
+
+        moved = self._motion.update(frame, scene, settings).transformed(invert(level_from_sensor))
+        clock.lap("motion")
+
+        labels = usable.labels(scene, self._fused(frame, scene, moved, seconds, settings.label_memory), moved.instance)
+        flow = moved.flow and Flow(usable.spread(moved.flow.velocity, np.nan), usable.spread(moved.flow.dynamic, False))
+        clock.lap("labels")
+        return Result(frame.cloud, moved.boxes, labels, marks, flow, moved.tracks, moved.odometry, clock.laps)
+
+    def made_up_frames(self) -> Iterator[Frame]:
+        return made_up_drive()
+
+    def reset(self) -> None:
+        self._leveller.reset()
+        self._motion.reset()
+        self._map.reset()
+
+    def _fused(self, frame: Frame, scene: Scene, moved: Movement, seconds: float | None, memory: float) -> Floats:
+        """The voxels' chances, with those of earlier frames if it is known where the camera is."""
+        odom_from_sensor = moved.odometry.odom_from_sensor if moved.odometry else frame.odom_from_sensor
+        if odom_from_sensor is None or not memory:
+            self._map.reset()
+            return scene.chances
+        moving = np.zeros(len(scene.centroids), bool)
+        if moved.flow is not None:
+            moving[scene.voxel[moved.flow.dynamic]] = True
+        xyz = transform(odom_from_sensor @ invert(scene.level_from_sensor), scene.centroids.astype(np.float64))
+        return self._map.fuse(xyz, scene.chances, moving, seconds or 0.0, memory)

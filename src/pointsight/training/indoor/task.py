@@ -1,0 +1,79 @@
+"""The `indoor` task: draws reshaped and spliced views of rooms from a recipe's sources, and validates whole frames."""
+
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor
+
+from pointsight.evaluation.scorer import Scorer
+from pointsight.evaluation.tally import Tally
+from pointsight.models.indoor import IndoorNetwork
+from pointsight.perception.frame import Frame
+from pointsight.perception.pipeline import Pipeline
+from pointsight.perception.settings import PipelineSettings
+from pointsight.training.indoor import augment
+from pointsight.training.indoor.batch import Batch, Example
+from pointsight.training.indoor.losses import losses
+from pointsight.training.indoor.recipe import IndoorRecipe
+from pointsight.training.indoor.sample import RoomSample
+from pointsight.training.indoor.sources import RoomFrames, RoomSamples
+from pointsight.training.task import Task
+from pointsight.training.voting.calibrate import fit_calibration
+from pointsight.training.voting.inherit import start_network
+
+SPLICED, NO_FLOOR, SPARSER = 0.5, 0.1, 0.2  # shares of the samples
+HEADLINES = ("ap/*/3d/all", "iou/*")
+
+
+class IndoorTask(Task):
+    RECIPE = IndoorRecipe
+    network: IndoorNetwork
+
+    def __init__(self, recipe: IndoorRecipe, cache: Path) -> None:
+        self.recipe, self.network = recipe, start_network(IndoorNetwork, recipe.model, recipe.weights)
+        self.model, root = self.network.settings, recipe.data_root
+        self.sources = [RoomSamples(source, self.model, root, cache) for source in recipe.data]
+        self.validation = {name: RoomFrames(each, root, validation=True) for name, each in recipe.validation.items()}
+        self.calibration = [RoomFrames(source, root, validation=True) for source in recipe.calibration]
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        examples: list[Example] = []
+        while sum(len(example.keys) for example in examples) < self.recipe.batch_voxels:
+            sample = self._view(rng)
+            if rng.random() < SPLICED:
+                sample = augment.splice(sample, self._view(rng), rng)
+            if rng.random() < NO_FLOOR:
+                sample = augment.hide_floor(sample, rng)
+            if rng.random() < SPARSER:
+                sample = augment.sparser(sample, rng)
+            examples.append(Example.of(augment.turn(sample, rng), self.model.voxel, rng))
+        return Batch.of(examples, rng)
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        return losses(self.network, batch)
+
+    def validate(self, network: IndoorNetwork) -> dict[str, float]:
+        scores: dict[str, float] = {}
+        for name, frames in self.validation.items():
+            found = self._score(network, frames).scores()
+            scores |= {f"{name}/{key}": found[key] for key in found if any(map(Path(key).match, HEADLINES))}
+        return scores
+
+    def finish(self, network: IndoorNetwork) -> None:
+        tally = Tally.merged(self._score(network, frames).tally() for frames in self.calibration)
+        network.settings = self.model.model_copy(update={"calibration": fit_calibration(tally, self.model.boxes)})
+
+    def _view(self, rng: np.random.Generator) -> RoomSample:
+        shares = np.array([samples.source.share for samples in self.sources])
+        return augment.reshape(self.sources[rng.choice(len(shares), p=shares / shares.sum())].draw(rng), rng)
+
+    def _score(self, network: IndoorNetwork, frames: RoomFrames) -> Scorer:
+        device, threads = self.recipe.device, self.recipe.threads
+        settings = PipelineSettings(
+            stages="indoor", device=device, threads=threads, min_score=0, min_range=0, max_range=10, obstacles=False
+        )
+        pipeline, scorer = Pipeline(settings, network), Scorer()
+        for scan in frames:
+            result = pipeline(Frame(scan.cloud))
+            scorer.add(scan, result.boxes, result.labels)
+        return scorer
