@@ -27,6 +27,9 @@ TASKS: dict[str, type[Task]] = {
     "tabletop": InstanceTask,
     "frustum": FrustumTask,
     "flownet3d": FlowTask,
+    "classification": ClassificationTask,
+    "part_segmentation": PartTask,
+    "scene_segmentation": SceneTask,
 }
 
 
