@@ -32,21 +32,24 @@ from pointsight.ops.relief import RAISED, survey
 from pointsight.ops.sparse.grid import Grid
 from pointsight.perception.tabletop.separate import separate
 from pointsight.perception.tabletop.support import find_support
-from pointsight.simulation.tabletop.clutter import SURROUNDINGS, TABLE, View, crowd, look_at
-from pointsight.simulation.tabletop.items import read_items
+from pointsight.simulation.tabletop.clutter import SURROUNDINGS, TABLE, Shape, View, crowd, look_at
+from pointsight.simulation.tabletop.items import Item, read_items
+from pointsight.simulation.tabletop.layouts import lay_out
 from pointsight.simulation.tabletop.procedural import procedural_items
 from pointsight.training.recipe import Recipe
 from pointsight.training.task import Task
 
 MEMBERS, SEEDS = 1024, 96  # voxels of each scene that are compared, and those of them that are tried as seeds
 MOST_VOXELS = 16_000  # a scene with more is drawn again
+PILES = 0.15  # the share of simulated scenes that physics settles, which is slow
+LONGEST = 0.35  # m
 GROCERIES = ("carton", "can", "vessel")  # alike, and so the hardest to tell apart when they touch
 
 
 class InstanceRecipe(Recipe):
     model: InstanceSettings = InstanceSettings()
     meshes: Path | None = Field(default=None, description="A folder of objects, of which the train split is used")
-    procedural: PositiveInt = Field(default=2000, description="Made-up objects")
+    procedural: int = Field(default=2000, ge=10, description="Made-up objects")
     scenes: Path | None = Field(default=None, description="Real depth scenes with segments, split into train and val")
     real_share: float = Field(default=0.1, ge=0, le=1)
     batch: PositiveInt = Field(default=12, description="Scenes")
@@ -72,12 +75,9 @@ class InstanceTask(Task):
             load_weights(recipe.weights, InstanceNetwork) if recipe.weights else InstanceNetwork(recipe.model)
         )
         self.recipe, self.voxel, root = recipe, self.network.settings.voxel, recipe.data_root
-        scanned = read_items(root / recipe.meshes, "train") if recipe.meshes else []
-        made = procedural_items(recipe.procedural, recipe.seed)
-        self.scanned, self.made, self.groceries = (
-            [(item.vertices, item.faces) for item in items]
-            for items in (scanned, made, (item for item in made if item.name in GROCERIES))
-        )
+        self.scanned = read_items(root / recipe.meshes, "train") if recipe.meshes else []
+        self.made = procedural_items(recipe.procedural, recipe.seed)
+        self.groceries = [item for item in self.made if item.name in GROCERIES]
         self.real = _real_views(root / recipe.scenes, "train") if recipe.scenes else []
 
     def batch(self, rng: np.random.Generator) -> list[Example]:
@@ -122,21 +122,32 @@ class InstanceTask(Task):
         return {f"{name}/f_measure": f_measure(np.sum(each, 0)) for name, each in counts.items() if each}
 
     def _simulate(self, rng: np.random.Generator) -> View:
-        """Hand-sized things, or groceries and pots up to three times as large."""
-        largest, shapes = rng.choice((1.2, 2.0, 3.0)), []
-        made = self.groceries if rng.random() < (0.6 if largest > 1.2 else 0.2) else self.made
-        for _ in range(rng.integers(2, 15 if largest < 3 else 10)):
-            scanned = self.scanned and rng.random() < (0.4 if made is self.made else 0.1)
-            vertices, faces = (library := self.scanned if scanned else made)[rng.integers(len(library))]
-            scale = rng.uniform(0.8, 1.2 if scanned else largest) * np.exp(rng.normal(0, 0.2, 2))[[0, 0, 1]]
-            shapes.append((vertices * scale * min(1, 0.35 / (np.ptp(vertices, axis=0) * scale).max()), faces))
-        view = look_at(rng, crowd(rng, shapes))
+        view = look_at(rng, self._pile(rng) if rng.random() < PILES else self._crowd(rng))
         askew = np.append(rng.normal(0, 0.002, 2), 0).astype(np.float32)  # as a fitted plane is
         view.xyz[:, 2] += view.xyz @ askew
         try:
             return _raised(view)
         except PointsightError:  # no table shows
             return self._simulate(rng)
+
+    def _pile(self, rng: np.random.Generator) -> list[Shape]:
+        layout = lay_out(rng, self._draw(rng, self.made, 0.5, rng.integers(3, 7)), "pile")
+        return [
+            (transform(pose, item.vertices), item.faces) for item, pose in zip(layout.items, layout.poses, strict=True)
+        ]
+
+    def _crowd(self, rng: np.random.Generator) -> list[Shape]:
+        """Hand-sized things, or groceries and pots up to three times as large."""
+        largest, shapes = rng.choice((1.2, 2.0, 3.0)), []
+        made, scanned = (self.groceries, 0.1) if rng.random() < largest / 4 else (self.made, 0.4)
+        for item in self._draw(rng, made, scanned, rng.integers(2, 15 if largest < 3 else 10)):
+            vertices = item.vertices * rng.uniform(0.8, largest) * np.exp(rng.normal(0, 0.2, 2))[[0, 0, 1]]
+            shapes.append((vertices * min(1, LONGEST / np.ptp(vertices, axis=0).max()), item.faces))
+        return crowd(rng, shapes)
+
+    def _draw(self, rng: np.random.Generator, made: list[Item], scanned: float, count: int) -> list[Item]:
+        libraries = [self.scanned if self.scanned and rng.random() < scanned else made for _ in range(count)]
+        return [library[rng.integers(len(library))] for library in libraries]
 
 
 def _raised(view: View) -> View:
