@@ -48,7 +48,7 @@ def test_a_cloud_with_z_up_gets_the_same_frame_as_the_optical_one(yaw):
 
 def test_tf_rights_a_camera_that_is_upside_down_and_is_trimmed_by_the_room():
     xyz, up = look((-1, 0, 0.5), roll=np.pi)
-    level = RoomLeveller()(xyz, (*up, 0.05, 0, 0.03))
+    level = RoomLeveller()(xyz, up + np.array([0.05, 0, 0.03]))
     assert degrees(level, up) < 0.5 and level[2, 3] == pytest.approx(0.5, abs=0.02)
 
 

@@ -69,4 +69,4 @@ def test_flying_pixels_go_and_a_floor_at_a_grazing_angle_stays(height):
     assert flying_pixels(unproject(depth, camera).xyz, 240).mean() < 0.001
     noisy = add_noise(depth, camera, DepthNoise(flying=0.5), np.random.default_rng(0))
     dropped = flying_pixels(unproject(noisy, camera).xyz, 240).reshape(240, 320)
-    assert dropped[np.abs(noisy - depth) > 0.1].mean() > 0.9
+    assert dropped[np.abs(noisy - depth) > 0.04 * depth].mean() > 0.9
