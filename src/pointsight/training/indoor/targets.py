@@ -27,7 +27,9 @@ def make_sample(scan: DatasetScan, model: IndoorNetworkSettings, unsure: tuple[s
     if scan.boxes is None and scan.labels is None:
         raise PointsightError("it has neither boxes nor labels to learn from")
     usable, leveller = solid_points(scan.cloud, None, 0.0, MAX_RANGE), RoomLeveller()
-    level = leveller(usable.cloud.xyz, None if scan.world_from_sensor is None else scan.world_from_sensor[2, :3])
+    # True boxes must stay upright. Otherwise the room is a better guide than a recorded pose, which is rough in NYU.
+    up = None if scan.boxes is None or scan.world_from_sensor is None else scan.world_from_sensor[2, :3]
+    level = leveller(usable.cloud.xyz, up)
     cells = voxelise(transform(level, usable.cloud.xyz), THIN * model.voxel)
     pixel = np.empty(len(cells), np.intp)  # one of each cell's
     pixel[cells.of_point] = usable.index
