@@ -22,7 +22,7 @@ GRID = 64  # cells along each side of the grid that lists which boxes are near a
 
 
 @overload
-def box_iou(a: Tensor, b: Tensor, bev: bool = False) -> Tensor: ...  # type: ignore[overload-overlap]
+def box_iou(a: Tensor, b: Tensor, bev: bool = False) -> Tensor: ...
 @overload
 def box_iou(a: ArrayLike, b: ArrayLike, bev: bool = False) -> Floats: ...
 def box_iou(a: Any, b: Any, bev: bool = False) -> Any:
@@ -31,7 +31,7 @@ def box_iou(a: Any, b: Any, bev: bool = False) -> Any:
 
 
 @overload
-def box_cover(a: Tensor, b: Tensor, bev: bool = False) -> Tensor: ...  # type: ignore[overload-overlap]
+def box_cover(a: Tensor, b: Tensor, bev: bool = False) -> Tensor: ...
 @overload
 def box_cover(a: ArrayLike, b: ArrayLike, bev: bool = False) -> Floats: ...
 def box_cover(a: Any, b: Any, bev: bool = False) -> Any:
@@ -48,7 +48,7 @@ def paired_iou(a: ArrayLike, b: ArrayLike, bev: bool = False) -> Floats:
 
 
 @overload
-def suppress(rows: Tensor, scores: Tensor, threshold: float, bev: bool = True) -> Tensor: ...  # type: ignore[overload-overlap]
+def suppress(rows: Tensor, scores: Tensor, threshold: float, bev: bool = True) -> Tensor: ...
 @overload
 def suppress(rows: ArrayLike, scores: ArrayLike, threshold: float, bev: bool = True) -> Ints: ...
 def suppress(rows: Any, scores: Any, threshold: float, bev: bool = True) -> Any:

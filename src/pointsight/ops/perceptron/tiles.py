@@ -3,24 +3,24 @@
 from llvmlite import ir
 from numba.core import cgutils
 
-from pointsight.ops.sparse.tiles import (
-    _FEATURES,
-    _I64,
-    _VECTOR,
+from pointsight.ops.vectors import (
+    AVX512,
+    I64,
     LANES,
+    VECTOR,
     Value,
-    _at,
-    _kernel,
-    _listed,
-    _outer_products,
-    _splat,
-    _vectors,
+    at,
+    listed,
+    outer_products,
+    splat,
+    vector_kernel,
+    vectors_at,
 )
 
-ROWS, BLOCK = (4, 4 * LANES) if "+avx512f" in _FEATURES else (6, LANES)  # 16 of 32 registers, or 12 of 16
+ROWS, BLOCK = (4, 4 * LANES) if AVX512 else (6, LANES)  # 16 of 32 registers, or 12 of 16
 
 
-@_kernel
+@vector_kernel
 def layer_tile(b: ir.IRBuilder, *arguments: Value) -> None:
     """y = max(x[row : row + ROWS] @ weights + bias, floor), for the `width` columns from `column`.
 
@@ -30,33 +30,33 @@ def layer_tile(b: ir.IRBuilder, *arguments: Value) -> None:
     """
     x, row, x_width, packed, start, c_in, channels, first, count, floor, *rest = arguments
     out, out_width, column, width, pool, corner, winners, names = rest
-    rows, block, floor = [b.add(row, _I64(r)) for r in range(ROWS)], _at(b, packed, start), _splat(b, floor)
-    inputs = [_at(b, x, r, x_width) for r in rows]
+    rows, block, floor = [b.add(row, I64(r)) for r in range(ROWS)], at(b, packed, start), splat(b, floor)
+    inputs = [at(b, x, r, x_width) for r in rows]
 
     def operands(step: Value) -> tuple[list[Value], Value]:
-        channel = _listed(b, channels, b.add(first, step))
-        return [_at(b, each, channel) for each in inputs], _at(b, block, channel, _I64(BLOCK))
+        channel = listed(b, channels, b.add(first, step))
+        return [at(b, each, channel) for each in inputs], at(b, block, channel, I64(BLOCK))
 
     def finished(total: Value, bias: Value) -> Value:
         value = b.fadd(b.load(total), b.load(bias, align=4))
         return b.select(b.fcmp_ordered("<", value, floor), floor, value)
 
     for vectors in range(1, BLOCK // LANES + 1):
-        with b.if_then(b.icmp_signed("==", width, _I64(LANES * vectors))):
-            sums = [[cgutils.alloca_once_value(b, _VECTOR(None)) for _ in range(vectors)] for _ in rows]
-            _outer_products(b, sums, count, operands)
-            biases = _vectors(b, _at(b, block, c_in, _I64(BLOCK)), vectors)
+        with b.if_then(b.icmp_signed("==", width, I64(LANES * vectors))):
+            sums = [[cgutils.alloca_once_value(b, VECTOR(None)) for _ in range(vectors)] for _ in rows]
+            outer_products(b, sums, count, operands)
+            biases = vectors_at(b, at(b, block, c_in, I64(BLOCK)), vectors)
             values = [list(map(finished, row_sums, biases)) for row_sums in sums]
             with b.if_else(pool) as (pooling, storing):
                 with pooling:
-                    place, owners = b.add(corner, column), [_splat(b, b.load(_at(b, names, r))) for r in rows]
-                    targets = (_vectors(b, _at(b, array, place), vectors) for array in (out, winners))
+                    place, owners = b.add(corner, column), [splat(b, b.load(at(b, names, r))) for r in rows]
+                    targets = (vectors_at(b, at(b, array, place), vectors) for array in (out, winners))
                     for best, winner, *candidates in zip(*targets, *values, strict=True):
                         _keep_largest(b, best, winner, candidates, owners)
                 with storing:
                     for r, row_values in zip(rows, values, strict=True):
                         place = b.add(b.mul(r, out_width), column)
-                        for target, value in zip(_vectors(b, _at(b, out, place), vectors), row_values, strict=True):
+                        for target, value in zip(vectors_at(b, at(b, out, place), vectors), row_values, strict=True):
                             b.store(value, target, align=4)
 
 
