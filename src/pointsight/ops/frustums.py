@@ -5,6 +5,7 @@ from numba import njit
 
 from pointsight.geometry.arrays import Floats, Ints
 
+GOLDEN = (5**0.5 - 1) / 2
 BLOCK = 2048  # points, which stay in the nearest cache while every frustum tests them
 
 
@@ -36,5 +37,7 @@ def points_in_frustums(xyz: Floats, origin: Floats, axes: Floats, limit: int) ->
                 found += flags[b, i]
         counts[b] = taken = min(found, limit)
         for n in range(limit if taken else 0):
-            index[b, n] = inside[n % taken * found // taken]
+            # One from each equal run, at a place that cannot fall in step with an image's rows as a stride can.
+            first, end = n % taken * found // taken, (n % taken + 1) * found // taken
+            index[b, n] = inside[first + int(n % taken * GOLDEN % 1 * (end - first))]
     return index, counts

@@ -12,7 +12,7 @@ from pointsight.models.frustum.frustums import GROWTH, UNKNOWN, Frustums, in_box
 from pointsight.training.frustum.shelf import OTHER, OWN
 from pointsight.training.street.augment import BEAM
 
-NAMELESS = 0.12  # the share of frustums whose class is hidden, which teach the segmenter about classes it never saw
+NAMELESS = 0.08  # the share of frustums whose class is hidden, which teach the segmenter about classes it never saw
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,12 @@ def augment(draft: Draft, dice: Dice, points: int) -> tuple[Frustums, Tensor, Te
 
 
 def _thin(draft: Draft, dice: Dice) -> Draft:
-    """As a lidar with fewer beams or more dropouts would have seen it."""
+    """As a lidar with fewer beams or more dropouts would have seen it. A few objects give no return at all."""
     every = torch.where(dice.chance(0.2, 1), dice.uniform(2, 5, 1).floor(), 1)
     beam = (draft.xyz[..., 2].atan2(draft.xyz[..., 0]) / (float(BEAM) * every) + dice.uniform(0, 1, 1)) % 1 <= 1 / every
-    kept = draft.kept & beam & (dice.uniform(0, 1, draft.kept.shape[1]) > dice.uniform(-0.7, 0.7, 1))
-    return replace(draft, kept=torch.where((kept & (draft.role == OWN)).sum(1, keepdim=True) < 4, draft.kept, kept))
+    kept = draft.kept & beam & (dice.uniform(0, 1, draft.kept.shape[1]) > dice.uniform(-1.0, 0.6, 1))
+    kept = torch.where((kept & (draft.role == OWN)).sum(1, keepdim=True) < 4, draft.kept, kept)
+    return replace(draft, kept=kept & ~(dice.chance(0.015, 1) & (draft.role != OTHER)))
 
 
 def _mirror(draft: Draft, dice: Dice) -> Draft:
@@ -141,7 +142,8 @@ def _relight(draft: Draft, dice: Dice) -> Draft:
 def _detect(draft: Draft, dice: Dice) -> Draft:
     """The 2D box as a detector gives it: perhaps round only what shows, or cut by the image's edge, and never exact."""
     angles, own, edges = view(draft.xyz, draft.pitch)[1].atan(), draft.kept & (draft.role == OWN), draft.edges
-    tight = torch.where(draft.kind == UNKNOWN, dice.uniform(0.7, 1.0), dice.chance(0.3) * dice.uniform(0.2, 0.95))
+    kind = torch.where(dice.chance(NAMELESS), UNKNOWN, draft.kind)
+    tight = torch.where(kind == UNKNOWN, dice.uniform(0.7, 1.0), dice.chance(0.3) * dice.uniform(0.2, 0.95))
     edges = torch.where(own.any(1)[:, None, None], edges.lerp(_extent(angles, own), tight[:, None, None]), edges)
 
     size = edges[:, 1:] - edges[:, :1]
@@ -155,7 +157,7 @@ def _detect(draft: Draft, dice: Dice) -> Draft:
 
     error = (dice.normal(1, 2, 2) + dice.normal(0.5, 1, 2)) * dice.uniform(-4.4, -2.4, 1, 1).exp()
     size = edges[:, 1:] - edges[:, :1]
-    return replace(draft, kept=kept, edges=edges + error.clamp(-0.25, 0.25) * (size + 0.01))
+    return replace(draft, kept=kept, kind=kind, edges=edges + error.clamp(-0.25, 0.25) * (size + 0.01))
 
 
 def _cut(draft: Draft, dice: Dice, points: int) -> tuple[Frustums, Tensor, Tensor]:
@@ -171,8 +173,8 @@ def _cut(draft: Draft, dice: Dice, points: int) -> tuple[Frustums, Tensor, Tenso
     order = (dice.uniform(0, 0.4, kept.shape[1]) + kept + 0.5 * draft.kept).argsort(1, descending=True)
     columns = order.gather(1, torch.arange(points, device=order.device) % count[:, None])
     values = take(torch.cat([xyz, torch.stack([draft.height, draft.strength, draft.role], 2)], 2), columns)
-    kind = torch.where(dice.chance(NAMELESS), UNKNOWN, draft.kind)
-    return Frustums(values[..., :3], values[..., 3], values[..., 4], count, pitch, half, kind), values[..., 5], rows
+    frustums = Frustums(values[..., :3], values[..., 3], values[..., 4], count, pitch, half, draft.kind)
+    return frustums, values[..., 5], rows
 
 
 def _breadth(rows: Tensor) -> Tensor:
