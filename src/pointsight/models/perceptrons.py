@@ -85,3 +85,14 @@ class Head(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         hidden = self.dropout(self.hidden(features.flatten(0, -2)))
         return self.last(hidden).float().unflatten(0, features.shape[:-1])
+
+
+class PointHead(nn.Module):
+    """Outputs (B, N, outputs) for each point, from its features and its cloud's context."""
+
+    def __init__(self, width: int, context: int, widths: Sequence[int], outputs: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.mix, self.head = ContextMlp(width, context, widths[:1]), Head(widths, outputs, dropout)
+
+    def forward(self, features: Tensor, context: Tensor) -> Tensor:
+        return self.head(self.mix(features, context))

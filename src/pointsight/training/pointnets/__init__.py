@@ -1,0 +1,1 @@
+"""Classification, part segmentation and scene segmentation with point backbones."""
