@@ -18,6 +18,8 @@ INDOOR_LABELS = (
     *("picture", "sofa", "table", "tv", "wall", "window"),
 )
 INDOOR_BOXES = ("bed", "table", "sofa", "chair", "toilet", "desk", "dresser", "night_stand", "bookshelf", "bathtub")
+LABEL_OF_BOX = {"desk": "table", "toilet": "objects", "bathtub": "objects"}  # where the two names differ
+LABEL_OF_BOX |= dict.fromkeys(("dresser", "night_stand", "bookshelf"), "furniture")
 
 
 @dataclass(frozen=True)

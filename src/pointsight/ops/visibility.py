@@ -29,6 +29,11 @@ class Depths(NamedTuple):
         _draw(image, np.ascontiguousarray(xyz, np.float32), eye)
         return cls(image, eye)
 
+    def clearance(self, xyz: Floats) -> Floats:
+        """How far the beams on all sides went past each point (N, 3), in metres: negative if one stopped short, and
+        NaN where there were none."""
+        return _clearance(self.image, self.eye, np.ascontiguousarray(xyz, np.float32))
+
     def shared(self, other: Depths) -> float:
         """The share of these directions in which the other sweep has a return too. It is low for solid-state scans."""
         mine, theirs = (depths.image[::3] < np.inf for depths in (self, other))
@@ -70,8 +75,8 @@ def _draw(image: Floats, xyz: Floats, eye: Floats) -> None:
 
 
 @njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
-def state_of(image: Floats, eye: Floats, x: float, y: float, z: float) -> int:
-    """FREE where the beams on all sides went past a point, HIDDEN where one stopped short or none was near."""
+def _beams_around(image: Floats, eye: Floats, x: float, y: float, z: float) -> tuple[float, float, int]:
+    """A point's range, the nearest return around it, and on how many of its four sides there was one."""
     column, row, distance = _project(eye, x, y, z)
     nearest, sides = np.inf, 0
     for c in range(int(column + 0.5) - 1, int(column + 0.5) + 1):
@@ -81,6 +86,22 @@ def state_of(image: Floats, eye: Floats, x: float, y: float, z: float) -> int:
                 if 0 <= r < ROWS and image[_wrap(c), r] < np.inf:
                     nearest, sides = min(nearest, image[_wrap(c), r]), sides + 1
                     break
+    return distance, nearest, sides
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _clearance(image: Floats, eye: Floats, xyz: Floats) -> Floats:
+    clearance = np.empty(len(xyz), np.float32)
+    for i in range(len(xyz)):
+        distance, nearest, sides = _beams_around(image, eye, xyz[i, 0], xyz[i, 1], xyz[i, 2])
+        clearance[i] = nearest - distance if sides == 4 else np.nan
+    return clearance
+
+
+@njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
+def state_of(image: Floats, eye: Floats, x: float, y: float, z: float) -> int:
+    """FREE where the beams on all sides went past a point, HIDDEN where one stopped short or none was near."""
+    distance, nearest, sides = _beams_around(image, eye, x, y, z)
     margin = VOXEL + 0.01 * distance
     if sides == 0 or nearest < distance - 2 * margin:
         return HIDDEN

@@ -26,9 +26,9 @@ class RoomLeveller:
 
     def reset(self) -> None:
         self.floor_seen = False  # in the last frame; if not, its height is remembered or guessed
+        self.floor_known = False  # in any frame since the last reset
         self._axes: Floats | None = None
         self._plane: Floats | None = None  # (4,) in the sensor's frame: up, and the origin's height
-        self._known = False
 
     def __call__(self, xyz: Floats, up: Floats | None = None) -> Pose:
         """`level_from_sensor`, for finite points (N, 3) and, if it is known, roughly which way is up."""
@@ -38,13 +38,16 @@ class RoomLeveller:
         up = find_up(facets, axes, None if last is None else last[:3]) if up is None else _trimmed(facets, up)
 
         floor, area = _lowest_surface(facets, xyz, up)
-        if floor is not None and last is not None and self._known and floor[3] < last[3] - STEP and area < TABLE:
+        if floor is not None and last is not None and self.floor_known and floor[3] < last[3] - STEP and area < TABLE:
             floor = None
         self.floor_seen = floor is not None
         if floor is None:
             lowest = -float(np.percentile(xyz @ up, 0.5)) if len(xyz) else 0.0
             floor = np.append(up, max(last[3] if last is not None else HELD, lowest))
-        self._plane, self._known = floor if last is None else steadied(last, floor), self._known or self.floor_seen
+        self._plane, self.floor_known = (
+            floor if last is None else steadied(last, floor),
+            self.floor_known or self.floor_seen,
+        )
 
         up = self._plane[:3]
         forward = np.cross(axes[1], up) if abs(axes[1] @ up) < 0.7 else axes[0] - (axes[0] @ up) * up

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class Motion:
         """Forgets earlier frames. Ids carry on."""
         self._stamp, self._frame_id = 0, ""
         self._sweep: Sweep | None = None
-        self._movers: Movers | None = None
+        self._movers: Any = None  # what `_find_movers` keeps for the next frame
 
     def since_last(self, frame: Frame) -> float | None:
         """Seconds since the last frame, or None if this one does not follow it."""
@@ -73,37 +74,34 @@ class Motion:
 
     def update(self, frame: Frame, scene: Scene, settings: PipelineSettings) -> Movement:
         """`scene` is made from `deskew(frame)`."""
-        seconds, twist, before, last = self.since_last(frame), self.twist(frame), self._sweep, self._movers
+        seconds, twist, before, last = self.since_last(frame), self._twist(frame), self._sweep, self._movers
         self.reset()  # so that a frame that fails leaves nothing half done
         if frame.stamp is None:
             boxes = self.number(frame, scene.boxes, settings.min_score)
             return Movement(boxes, _instances(scene, boxes))
 
-        sweep, step, movers, flow = None, None, None, None
+        sweep, step, things, flow = None, None, None, None
         if settings.odometry or settings.tracks or settings.flow != "none":
             sweep, step = self._locate(frame, scene, before if seconds else None, seconds or 0, twist)
 
         if sweep and (settings.tracks or settings.flow == "rigid"):
-            segments = Segments.of(sweep, scene.boxes[scene.boxes.score >= min(FAINT, settings.min_score)])
-            movers = find_movers(segments, last, step) if step else Movers.unknown(segments)
-            flow = rigid_flow(movers) if step and settings.flow == "rigid" else None
+            self._movers, things, flow = self._find_movers(sweep, step, last, settings)
         if step and settings.flow == "flownet3d":
             flow = self._learned_flow(step)
 
-        things = movers and find_things(movers, settings.min_score)
         if things and settings.tracks:
             boxes = self._tracker.update(things, step, settings.min_score)
         else:
             boxes = self._tracker.number(things.boxes if things else scene.boxes, settings.min_score)
 
-        self._stamp, self._frame_id, self._sweep, self._movers = frame.stamp, frame.frame_id, sweep, movers
+        self._stamp, self._frame_id, self._sweep = frame.stamp, frame.frame_id, sweep
         tracks = self._tracker.tracks if settings.tracks else None
         odometry = self._odometer.odometry if settings.odometry else None
         return Movement(boxes, _instances(scene, boxes), flow, tracks, odometry)
 
     def follow(self, frame: Frame, scene: Scene, min_score: float) -> tuple[Boxes, Tracks]:
         """In place of `update`, with no flow: the scene's own boxes to publish, with their ids, and their tracks."""
-        seconds, twist, before = self.since_last(frame), self.twist(frame), self._sweep
+        seconds, twist, before = self.since_last(frame), self._twist(frame), self._sweep
         self.reset()
         sweep, step = self._locate(frame, scene, before if seconds else None, seconds or 0, twist)
         unknown = np.eye(2) * (2.5 * scene.boxes.size[:, :1, None]) ** 2  # longer things go faster
@@ -120,6 +118,15 @@ class Motion:
         self._stamp, self._frame_id = frame.stamp, frame.frame_id
         return self._tracker.number(boxes, min_score)
 
+    def _find_movers(
+        self, sweep: Sweep, step: Step | None, last: Any, settings: PipelineSettings
+    ) -> tuple[Any, Things, Flow | None]:
+        boxes = sweep.scene.boxes
+        segments = Segments.of(sweep, boxes[boxes.score >= min(FAINT, settings.min_score)])
+        movers = find_movers(segments, last, step) if step else Movers.unknown(segments)
+        flow = rigid_flow(movers) if step and settings.flow == "rigid" else None
+        return movers, find_things(movers, settings.min_score), flow
+
     def _locate(
         self, frame: Frame, scene: Scene, before: Sweep | None, seconds: float, twist: Floats
     ) -> tuple[Sweep, Step | None]:
@@ -133,6 +140,9 @@ class Motion:
 
     def twist(self, frame: Frame) -> Floats:
         """(6,) the sensor's last known motion, or zeros if this frame does not follow the last."""
+        return self._twist(frame)
+
+    def _twist(self, frame: Frame) -> Floats:
         twist = self._odometer.twist if self._sweep and self.since_last(frame) else None
         return np.zeros(6) if twist is None else twist
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.pose import Pose, transform
@@ -145,7 +147,7 @@ def radial_gap(reach: Floats) -> Floats:
     return np.minimum(0.2 + 0.055 * reach, 1.6)
 
 
-def thin(rows: Ints, count: int) -> Ints:
+def thin(rows: NDArray[Any], count: int) -> NDArray[Any]:
     """At most that many, evenly spread."""
     return rows if len(rows) <= count else rows[np.arange(count) * len(rows) // count]
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats, Ints
-from pointsight.io.text import list_files, reading
+from pointsight.io.off import read_off
+from pointsight.io.text import list_files
 from pointsight.simulation.meshes import MATTE, Mesh
 from pointsight.simulation.rooms.furniture import MAKERS
 
@@ -73,7 +74,7 @@ class Library:
 
     def _load(self, path: Path, name: str) -> Mesh:
         if path not in self._meshes:
-            vertices, faces = _simplified(*_read_off(path))
+            vertices, faces = _simplified(*read_off(path))
             depth, width, _ = np.ptp(vertices, axis=0)
             quarter = name in FACING_MINUS_Y or (name in WIDE and depth > 1.3 * width)
             vertices = vertices[:, [1, 0, 2]] * (-1, 1, 1) if quarter else vertices * (-1, -1, 1)
@@ -97,20 +98,6 @@ def _deck(mesh: Mesh) -> float:
         a[:, 2], 32, (0, mesh.vertices[:, 2].max()), weights=np.abs(np.cross(b - a, c - a)[:, 2])
     )
     return float(edges[np.flatnonzero(area >= 0.6 * area[6:].max())[-1] + 1])
-
-
-def _read_off(path: Path) -> tuple[Floats, Ints]:
-    """Some of ModelNet's files have no line break after OFF, and mesh libraries refuse those."""
-    with reading(path):
-        numbers = np.array(path.read_text("utf-8-sig").strip().removeprefix("OFF").split(), np.float64)
-        points, triangles = map(int, numbers[:2])
-        vertices, faces = numbers[3 : 3 + 3 * points].reshape(-1, 3), numbers[3 + 3 * points :].astype(np.int64)
-        if not triangles or len(faces) != 4 * triangles or (faces[::4] != 3).any():
-            raise ValueError("it should be a whole OFF file of triangles, without colours")
-        faces = faces.reshape(-1, 4)[:, 1:]
-        if not (np.isfinite(vertices[faces]).all() and np.ptp(vertices[faces], axis=(0, 1)).all()):
-            raise ValueError("its vertices should be finite, and not all in one plane")
-    return vertices, faces
 
 
 def _simplified(vertices: Floats, faces: Ints) -> tuple[Floats, Ints]:

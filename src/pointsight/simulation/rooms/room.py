@@ -10,13 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pointsight.geometry.arrays import Floats, Ints
-from pointsight.geometry.labels import INDOOR_LABELS
+from pointsight.geometry.labels import INDOOR_LABELS, LABEL_OF_BOX
 from pointsight.simulation.meshes import Mesh
 from pointsight.simulation.rooms.library import KINDS, Library, size_of
 
 Claim = tuple[float, float, float, float, float, float]  # the least and greatest x, then y, then z
-LABEL_OF_BOX = {"desk": "table", "toilet": "objects", "bathtub": "objects"}  # as NYU's 13 classes have them
-LABEL_OF_BOX |= dict.fromkeys(("dresser", "night_stand", "bookshelf"), "furniture")
 APPEAL = {"chair": 1, "bookshelf": 2, "furniture": 2, "bed": 7, "sofa": 6}  # how often it is looked at, against 3
 
 

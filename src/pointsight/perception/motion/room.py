@@ -1,0 +1,156 @@
+"""The motion stage at the scale of a room.
+
+Odometry and tracks are the street's, run on a scene that is enlarged until furniture is as large as cars.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pointsight.geometry.arrays import Floats, Ints
+from pointsight.geometry.boxes import Boxes
+from pointsight.geometry.enclose import enclose
+from pointsight.geometry.labels import LABEL_OF_BOX
+from pointsight.geometry.motion import DYNAMIC_SPEED, Flow, Odometry, Tracks
+from pointsight.geometry.pose import Pose, invert, make_pose, transform
+from pointsight.ops.columns import Columns
+from pointsight.ops.overlap import points_in_boxes
+from pointsight.ops.visibility import VOXEL
+from pointsight.ops.voxels import voxelise
+from pointsight.perception.frame import Frame, Scene
+from pointsight.perception.motion.intruders import ZOOM, Mover, Past, aged, find_intruders
+from pointsight.perception.motion.odometry import Step
+from pointsight.perception.motion.stage import FAINT, Motion, Movement
+from pointsight.perception.motion.sweep import Sweep, thin
+from pointsight.perception.motion.things import OBSTACLE, Things
+from pointsight.perception.settings import PipelineSettings
+
+MARGIN = 0.05  # metres round a box whose points carry its id
+STRUCTURE = ("wall", "floor", "ceiling", "window", "picture")  # is no part of any box
+STILL, WALKING = 0.05 * ZOOM, 0.25 * ZOOM  # the standard deviation of a velocity
+LINEAR = np.repeat([1 / ZOOM, 1], 3)  # takes a twist back to metres
+
+
+class RoomMotion(Motion):
+    """What moves and is no furniture, such as a person, has a track and an instance, but is not among the boxes."""
+
+    def __init__(self, device: str = "cpu") -> None:
+        super().__init__(device)
+        self._restless = np.zeros((0, 3), np.float32)  # the last frame's moving points, in the sensor's frame
+
+    def update(self, frame: Frame, scene: Scene, settings: PipelineSettings) -> Movement:
+        moved = super().update(_enlarged_frame(frame), self._enlarged(frame, scene), settings)
+        boxes, flow = _scaled(moved.boxes, 1 / ZOOM), None
+        moving = np.zeros(len(scene.centroids), bool)
+        if moved.flow:
+            velocity = moved.flow.velocity / np.float32(ZOOM)
+            speed = np.sqrt(np.einsum("ij,ij->i", velocity, velocity))
+            flow, moving = Flow(velocity.take(scene.voxel, 0), (speed > DYNAMIC_SPEED).take(scene.voxel)), speed > 0
+        self._restless = transform(invert(scene.level_from_sensor), thin(scene.centroids[moving], 400))
+        return Movement(
+            boxes[boxes.name != OBSTACLE],
+            _instances(scene, boxes).take(scene.voxel),
+            flow,
+            moved.tracks and _true_tracks(moved.tracks),
+            moved.odometry and _true_odometry(moved.odometry),
+        )
+
+    def follow(self, frame: Frame, scene: Scene, min_score: float) -> tuple[Boxes, Tracks]:
+        boxes, tracks = super().follow(_enlarged_frame(frame), self._enlarged(frame, scene), min_score)
+        return _scaled(boxes, 1 / ZOOM), _true_tracks(tracks)
+
+    def twist(self, frame: Frame) -> Floats:
+        return super().twist(frame) * LINEAR
+
+    def _enlarged(self, frame: Frame, scene: Scene) -> Scene:
+        """Its points are the scene's voxels. Odometry puts little trust in what lies where something just moved."""
+        xyz = scene.centroids * np.float32(ZOOM)
+        voxels, restless = voxelise(xyz, VOXEL, 0.5), self._restless[: None if self.since_last(frame) else 0]
+        near = Columns.of(transform(scene.level_from_sensor, restless) * ZOOM).nearest(voxels.centroids, 0.2 * ZOOM)
+        return Scene(
+            level_from_sensor=_stretched(scene.level_from_sensor, ZOOM),
+            xyz=xyz,
+            height=xyz[:, 2].copy(),
+            voxel=voxels.of_point,
+            centroids=voxels.centroids,
+            voxel_height=voxels.centroids[:, 2].copy(),
+            chances=(near >= 0).astype(np.float32)[:, None],
+            label_names=("pedestrian",),
+            boxes=_scaled(scene.boxes, ZOOM),
+        )
+
+    def _find_movers(
+        self, sweep: Sweep, step: Step | None, last: Any, settings: PipelineSettings
+    ) -> tuple[list[Past], Things, Flow | None]:
+        history = aged(last or [Past.of(step.before, [])], step) if step else []
+        movers = find_intruders(sweep, history) if history else []
+        scene, flow = sweep.scene, None
+        if step and settings.flow == "rigid":
+            velocity = np.zeros((len(scene.centroids), 3), np.float32)
+            for mover in movers:
+                velocity[sweep.rows[mover.rows]] = mover.velocity
+            flow = Flow(velocity.take(scene.voxel, 0), velocity.any(1).take(scene.voxel))
+        boxes = scene.boxes[scene.boxes.score >= min(FAINT, settings.min_score)]
+        return [Past.of(sweep, movers), *history], _things(sweep, boxes, movers, settings.min_score), flow
+
+
+def _things(sweep: Sweep, boxes: Boxes, movers: list[Mover], min_score: float) -> Things:
+    """A mover that is most of what a box holds gives it its velocity, as with a chair that is pushed."""
+    velocity, sigma, loose = np.zeros((len(boxes), 2)), np.full(len(boxes), STILL), []
+    sure = np.flatnonzero(boxes.score >= min_score)
+    box = points_in_boxes(sweep.xyz, boxes.rows[sure], MARGIN * ZOOM) + 1
+    held = np.bincount(box[sweep.height > MARGIN * ZOOM], minlength=len(sure) + 1)
+    for mover in movers:
+        inside = np.bincount(box[mover.rows], minlength=len(held))
+        taken = sure[(inside > 0.5 * held)[1:]]
+        velocity[taken], sigma[taken] = mover.velocity[:2], WALKING
+        if not len(taken) or inside[0] > 0.5 * len(mover.rows):
+            loose.append(mover)
+    rows = np.reshape([enclose(sweep.xyz[mover.rows]) for mover in loose], (-1, 7))
+    rows[:, 5] = rows[:, 2] + rows[:, 5] / 2 + VOXEL / 2  # from the floor up
+    rows[:, 2], rows[:, 3:5] = rows[:, 5] / 2, rows[:, 3:5] + VOXEL
+    velocity = np.vstack([velocity, *(mover.velocity[:2] for mover in loose)])
+    covariance = np.eye(2) * np.append(sigma, [WALKING] * len(loose))[:, None, None] ** 2
+    return Things(Boxes.join([boxes, Boxes.upright(rows, OBSTACLE, 0.9)]), velocity, covariance)
+
+
+def _instances(scene: Scene, boxes: Boxes) -> Ints:
+    """(V,) ids. Where boxes overlap, as a chair's and its table's do, the voxel's label decides, and then the size."""
+    boxes = boxes[np.argsort(boxes.size.prod(1), kind="stable")]
+    names, label = np.array(scene.label_names), scene.chances.argmax(1)
+    instance = np.append(boxes.instance, np.uint32(0)).take(points_in_boxes(scene.centroids, boxes.rows, MARGIN))
+    structure = np.isin(names, STRUCTURE).take(label) & ~np.isin(instance, boxes.instance[boxes.name == OBSTACLE])
+    instance[structure | (scene.voxel_height < MARGIN)] = 0
+    kinds = np.array([LABEL_OF_BOX.get(name, name) for name in boxes.name], np.str_)
+    for kind in np.flatnonzero(np.isin(names, kinds)):
+        rows, alike = np.flatnonzero((label == kind) & (instance > 0)), boxes[kinds == names[kind]]
+        box = points_in_boxes(scene.centroids[rows], alike.rows, MARGIN)
+        instance[rows[box >= 0]] = alike.instance[box[box >= 0]]
+    return instance
+
+
+def _enlarged_frame(frame: Frame) -> Frame:
+    given = frame.odom_from_sensor
+    return frame if given is None else replace(frame, odom_from_sensor=_stretched(given, ZOOM))
+
+
+def _stretched(pose: Pose, factor: float) -> Pose:
+    return make_pose(pose[:3, :3], pose[:3, 3] * factor)
+
+
+def _scaled(boxes: Boxes, factor: float) -> Boxes:
+    return replace(boxes, centre=boxes.centre * factor, size=boxes.size * factor)
+
+
+def _true_tracks(tracks: Tracks) -> Tracks:
+    lengths = (values / ZOOM for values in (tracks.velocity, tracks.position_sigma, tracks.velocity_sigma))
+    return Tracks(_scaled(tracks.boxes, 1 / ZOOM), *lengths, unseen=tracks.unseen)
+
+
+def _true_odometry(odometry: Odometry) -> Odometry:
+    square = np.outer(LINEAR, LINEAR)
+    pose = _stretched(odometry.odom_from_sensor, 1 / ZOOM)
+    return Odometry(
+        pose, odometry.pose_covariance * square, odometry.twist * LINEAR, odometry.twist_covariance * square
+    )
