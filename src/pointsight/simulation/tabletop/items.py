@@ -20,6 +20,7 @@ from pointsight.simulation.tabletop.convex import convex_parts
 
 SUFFIXES = (".obj", ".stl", ".ply", ".off", ".glb")
 DENSITY = 500.0  # kg/m³, where no mass is given
+FITS = 0.075  # m
 SIZES = (0.005, 0.6)  # m, the bounds on an object's longest side
 
 # A quarter of YCB, which nothing is trained or tuned on. Both cans and all the toy's parts are here; all cups, bricks,
@@ -44,10 +45,10 @@ class Item:
     def scaled(self, factor: float) -> Item:
         return replace(self, vertices=self.vertices * factor, parts=tuple(part * factor for part in self.parts))
 
-    def width(self, rotation: Floats) -> float:
-        """The least horizontal extent, once turned by `rotation`."""
+    def fits(self, rotation: Floats) -> bool:
+        """Whether it is narrow enough for the hand in some horizontal direction, once turned by `rotation`."""
         directions = yaw_rotation(np.radians(np.arange(0, 180, 2)))[:, 0] @ rotation
-        return float(np.ptp(self.vertices @ directions.T, axis=0).min())
+        return bool(np.ptp(self.vertices @ directions.T, axis=0).min() < FITS)
 
 
 def read_items(folder: Path, split: Literal["train", "unseen"]) -> list[Item]:

@@ -1,0 +1,1 @@
+"""Training the grasp scorer on trials in physics."""
