@@ -13,6 +13,7 @@ from pointsight.io.text import reading
 from pointsight.share import config_folder
 from pointsight.training.flow import FlowTask
 from pointsight.training.frustum.task import FrustumTask
+from pointsight.training.grasps.task import GraspTask
 from pointsight.training.indoor.task import IndoorTask
 from pointsight.training.instances import InstanceTask
 from pointsight.training.pointnets.scenes import SceneTask
