@@ -26,6 +26,7 @@ TASKS: dict[str, type[Task]] = {
     "street": StreetTask,
     "indoor": IndoorTask,
     "tabletop": InstanceTask,
+    "grasps": GraspTask,
     "frustum": FrustumTask,
     "flownet3d": FlowTask,
     "classification": ClassificationTask,
