@@ -13,9 +13,9 @@ from pointsight.perception.frame import Frame, Result, Scene
 from pointsight.perception.indoor.fusion import LabelMap
 from pointsight.perception.indoor.points import solid_points
 from pointsight.perception.indoor.recognise import recognise_room
-from pointsight.perception.motion import Motion
+from pointsight.perception.motion.room import RoomMotion
 from pointsight.perception.motion.stage import Movement
-from pointsight.perception.obstacles import obstacles
+from pointsight.perception.obstacles import room_obstacles
 from pointsight.perception.settings import PipelineSettings
 from pointsight.perception.stages import Stages, Stopwatch
 from pointsight.perception.warm_up import made_up_drive
@@ -26,7 +26,7 @@ class IndoorStages(Stages):
 
     def __init__(self, settings: PipelineSettings, network: IndoorNetwork, device: str) -> None:
         self.network, self.label_names = network, network.settings.labels
-        self._leveller, self._motion, self._map = RoomLeveller(), Motion(device), LabelMap(len(self.label_names))
+        self._leveller, self._motion, self._map = RoomLeveller(), RoomMotion(device), LabelMap(len(self.label_names))
 
     def __call__(self, frame: Frame, settings: PipelineSettings, clock: Stopwatch) -> Result:
         seconds = self._motion.since_last(frame)
@@ -44,7 +44,8 @@ class IndoorStages(Stages):
 
         marks = None
         if settings.obstacles:
-            marks = usable.cloud.xyz.take(obstacles(scene.xyz, scene.height, settings.robot_height), 0)
+            rows = room_obstacles(scene.xyz, settings.robot_height, self._leveller.floor_known)
+            marks = usable.cloud.xyz.take(rows, 0)
             clock.lap("obstacles")
 
         moved = self._motion.update(frame, scene, settings).transformed(invert(level_from_sensor))
