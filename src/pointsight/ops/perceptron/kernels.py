@@ -11,7 +11,7 @@ from numba import njit, prange, uint64
 
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.ops.perceptron.tiles import BLOCK, ROWS, layer_tile
-from pointsight.ops.sparse.tiles import LANES
+from pointsight.ops.vectors import LANES
 
 CHUNK = 96  # rows in the cache at once: whole tiles
 

@@ -13,7 +13,7 @@ from pointsight.geometry.arrays import Floats
 from pointsight.ops.perceptron.kernels import CHUNK, Layers, pool_groups, to_winners
 from pointsight.ops.perceptron.tiles import BLOCK
 from pointsight.ops.sparse.rules import Filter
-from pointsight.ops.sparse.tiles import LANES
+from pointsight.ops.vectors import LANES
 
 _NO_SHIFTS = np.empty((0, 0), np.float32)
 
