@@ -22,7 +22,16 @@ ARGUMENTS = {
     "step": ("true", "Hold each of the bag's clouds until the last is answered, so that none is dropped"),
     "loop": ("false", "Play the bag again and again"),
 }
-SETTINGS = ("points", "weights", "device", "engine", "threads", "target_frame", "min_score")
+SETTINGS = ("weights", "device", "engine", "threads", "target_frame", "min_score", "detector", "continuous")
+TOPICS = {  # each setting, and the node's own name for that topic, which will do as the argument too
+    "points": "points",
+    "depth": "depth/image",
+    "depth_info": "depth/camera_info",
+    "image": "image",
+    "camera_info": "camera_info",
+    "detections_2d": "detections_2d",
+}
+DETECTOR_PATIENCE = 120.0  # seconds that a cloud played in step waits, for a 2D detector that has yet to load
 
 
 def start(context):
@@ -34,28 +43,44 @@ def start(context):
 
     namespace, bag = "/" + text("namespace").strip("/"), text("bag")
     clock = {"use_sim_time": bool(bag) or flag("use_sim_time")}
-    given = [name for name in ("preset", "config", *SETTINGS) if text(name)]
-    parameters = {name: ParameterValue(text(name), value_type=str) for name in given} | clock
+    given = {name: text(name) for name in ("preset", "config", *SETTINGS) if text(name)}
+    topics = {name: text(name) or text(alias) for name, alias in TOPICS.items() if text(name) or text(alias)}
+    if bag:  # these name the bag's topics, which are absolute
+        topics = {name: "/" + topic.lstrip("/") for name, topic in topics.items()}
+    parameters = {name: ParameterValue(value, value_type=str) for name, value in (given | topics).items()} | clock
     parameters["autostart"] = flag("autostart")
+    detects = text("preset") == "frustum" and ("image" in topics or (bag and "detections_2d" not in topics))
     actions = []
     if bag:
-        # The player finds the cloud by its type, and publishes it where the node listens.
-        topic = text("points") if text("points").startswith("/") else f"{namespace.rstrip('/')}/points"
-        parameters["points"] = topic
+        # The player finds the inputs by their types, and publishes them where the node listens.
         play = [f"{get_package_prefix('pointsight')}/lib/pointsight/pointsight", "play", str(Path(bag).expanduser())]
-        play += [f"--{name}={text(name)}" for name in ("preset", "config") if text(name)]
-        play += [f"--set=points={text('points')}"] if text("points") else []
-        play += [f"--to={topic}", f"--rate={text('rate')}", "--wait=inf", "--timeout=30"]
+        play += [f"--{name}={given[name]}" for name in ("preset", "config") if name in given]
+        play += [f"--set={name}={topic}" for name, topic in topics.items()]
+        play += [f"--into={namespace}", f"--rate={text('rate')}", "--wait=inf"]
+        play += [f"--timeout={30 + DETECTOR_PATIENCE * bool(detects)}"]
         play += [f"--{name}" for name in ("step", "loop") if flag(name)]
         actions.append(ExecuteProcess(cmd=play, name="play", output="screen", on_exit=stop_on_failure))
     if flag("rviz"):
         parameters["publish_tf"] = True  # the view is fixed to perception_sensor, whatever the sensor's frame is called
-        view = ["-d", f"{get_package_share_directory('pointsight')}/config/perception.rviz"]
+        folder = Path(get_package_share_directory("pointsight"), "config")
+        view = next(path for path in (folder / f"{text('preset')}.rviz", folder / "perception.rviz") if path.exists())
         actions.append(
-            Node(package="rviz2", executable="rviz2", namespace=namespace, arguments=view, parameters=[clock])
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                namespace=namespace,
+                arguments=["-d", str(view)],
+                parameters=[clock],
+            )
         )
-    node = {"package": "pointsight", "executable": "perception_node", "name": "pointsight", "namespace": namespace}
-    return [Node(**node, parameters=[parameters], output="screen", on_exit=stop_on_failure), *actions]
+    if detects and bag and flag("step"):
+        parameters["sync_timeout"] = DETECTOR_PATIENCE
+    nodes = {"perception_node": "pointsight"} | ({"detector_node": "detector"} if detects else {})
+    common = {"namespace": namespace, "parameters": [parameters], "output": "screen", "on_exit": stop_on_failure}
+    return [
+        *(Node(package="pointsight", executable=file, name=name, **common) for file, name in nodes.items()),
+        *actions,
+    ]
 
 
 def stop_on_failure(event, context):
@@ -66,6 +91,7 @@ def stop_on_failure(event, context):
 
 def generate_launch_description():
     arguments = ARGUMENTS | dict.fromkeys(SETTINGS, ("", "Overrides the setting of this name"))
+    arguments |= dict.fromkeys([*TOPICS, *TOPICS.values()], ("", "The topic of this input"))
     declared = [
         DeclareLaunchArgument(name, default_value=value, description=text) for name, (value, text) in arguments.items()
     ]

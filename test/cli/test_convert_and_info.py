@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -63,3 +65,21 @@ def test_every_real_recording_is_ready_or_says_why_not(data, command):
         expected = next((cause for name, cause in causes.items() if path.name.startswith(name)), "ready to run")
         assert expected in command("info", path)[1].splitlines()[-1], path.name
     assert len(paths) == 20
+
+
+def test_the_real_depth_cameras_get_in(data, command):
+    def info(name, *options):
+        return command("info", data("recordings") / name, "--preset=indoor", *options)[1]
+
+    text = info("bags/realsense_single_depth_color.bag")
+    assert "Depth_0/info/camera_info as `depth_info`" in text and "2 of 2" in text and "480 rows" in text
+    for name in ("bags/moveit_perception_tutorial.bag", "clouds/capture0001.pcd"):
+        assert "ready to run" in info(name)
+    counts = set()
+    for name in ("compressedDepth", "depth_compressed", "depth_raw"):
+        assert re.search(
+            r"/spot/depth/frontleft/image\S* has no CameraInfo.*depth_intrinsics", info(f"bags/spot_{name}.bag")
+        )
+        text = info(f"bags/spot_{name}.bag", "--set=depth_intrinsics=[213, 213, 212, 120]")
+        counts.add(int(re.search(r"(\d+),\d+ valid in a cloud, organised in 240 rows", text)[1]))
+    assert max(counts) - min(counts) <= 1  # one frame, whose compressedDepth was cut at 10 m

@@ -17,7 +17,7 @@ from pointsight.io.messages.poses import Transform, encode_tf
 from pointsight.io.messages.types import frame_of, header, stamp_of
 from pointsight.io.recording import open_recording
 from pointsight.runtime.health import ERROR, OK
-from pointsight.runtime.outputs import OUTPUTS
+from pointsight.runtime.outputs import outputs_of
 from pointsight.runtime.replay import Summary
 
 STAMPS = range(10**9, 2 * 10**9, 10**8)
@@ -56,7 +56,10 @@ def test_a_bad_frame_is_reported_and_the_rest_are_answered(tmp_path, sweeps, cap
     printed = capsys.readouterr()
     assert "3 from /lidar/points" in printed.out and "1 failed" in printed.out and "frame 2 of" in printed.err
     with open_recording(out) as recording:
-        assert set(recording.topics) == {"/diagnostics", *(f"/perception/{name}" for name in (*OUTPUTS, "label_info"))}
+        assert set(recording.topics) == {
+            "/diagnostics",
+            *(f"/perception/{name}" for name in (*outputs_of("street"), "label_info")),
+        }
     assert [stamp_of(answer) for answer in read(out, "/perception/detections")] == [*STAMPS[:2], STAMPS[3]]
     assert [labels.width for labels in read(out, "/perception/labels")] == [len(sweep) for sweep in sweeps]
     reports = read(out, "/diagnostics")

@@ -13,6 +13,7 @@ from pointsight.geometry.labels import NO_LABEL, Labels
 from pointsight.geometry.motion import Flow, Odometry, Tracks
 from pointsight.geometry.pose import make_pose
 from pointsight.io.messages import detections, fields, poses, types
+from pointsight.io.messages.cameras import decode_camera_info, encode_camera_info
 from pointsight.io.messages.points import encode_points, view_points
 from pointsight.io.palette import COLOURS, UNLABELLED, palette
 
@@ -126,10 +127,10 @@ def test_tf_drops_leading_slashes_and_survives_an_unsound_transform():
 
 def test_a_camera_comes_back_unless_it_is_uncalibrated():
     camera = Camera(np.arange(1.0, 13).reshape(3, 4), 64, 48, np.eye(4))
-    back = poses.decode_camera_info(sent(poses.encode_camera_info(HEADER, camera)), np.eye(4))
+    back = decode_camera_info(sent(encode_camera_info(HEADER, camera)), np.eye(4))
     np.testing.assert_equal(vars(back), vars(camera))
     with pytest.raises(PointsightError, match="no focal length"):
-        poses.decode_camera_info(types.build(types.CAMERA_INFO), np.eye(4))
+        decode_camera_info(types.build(types.CAMERA_INFO), np.eye(4))
 
 
 def test_a_users_class_keeps_its_colour_in_any_list():

@@ -13,10 +13,10 @@ from pointsight.io.bag_writer import BagWriter
 from pointsight.io.messages.types import LABEL_INFO, serialize, stamp_of
 from pointsight.io.recording import open_recording
 from pointsight.runtime.health import DIAGNOSTICS, frame_answered
-from pointsight.runtime.outputs import OUTPUTS
+from pointsight.runtime.outputs import outputs_of
 
 SAMPLE = Path(__file__).parents[2] / "bags" / "street"
-TOPICS = {f"/perception/{name}": type_name for name, type_name in OUTPUTS.items()}
+TOPICS = {f"/perception/{name}": type_name for name, type_name in outputs_of("street").items()}
 
 
 def pointsight(*arguments):

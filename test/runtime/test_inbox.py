@@ -30,7 +30,7 @@ class Robot:
             self.tf("odom", "base_link", make_pose(translation=(ms / 1000, 0, 0)), ms, static=False)
 
     def cloud(self, ms):
-        self.inbox.add_cloud(lambda: encode_cloud(header(ms * MS, "/lidar"), Cloud(np.ones((1, 3), "f4"))), ms * MS)
+        self.inbox.add("points", lambda: encode_cloud(header(ms * MS, "/lidar"), Cloud(np.ones((1, 3), "f4"))), ms * MS)
 
     def take(self, ms):
         return self.inbox.take(ms * MS)
@@ -127,6 +127,6 @@ def test_a_newer_cloud_displaces_one_that_is_ready():
 
 def test_corrupt_messages_are_named():
     robot = Robot()
-    robot.inbox.add_cloud(lambda: deserialize(b"\0\1\0\0\5", POINT_CLOUD), 0)
+    robot.inbox.add("points", lambda: deserialize(b"\0\1\0\0\5", POINT_CLOUD), 0)
     assert "PointCloud2" in robot.take(0).problem
     assert "two frames" in robot.tf("", "lidar", np.eye(4))[0]

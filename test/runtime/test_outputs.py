@@ -12,6 +12,7 @@ from pointsight.io.messages.types import deserialize, frame_of, header, serializ
 from pointsight.perception.frame import Result
 from pointsight.runtime.markers import Marker, encode_markers
 from pointsight.runtime.outputs import OUTPUTS, encode_frames, encode_result, in_frame
+from pointsight.runtime.settings import Settings
 
 CARS = Boxes.upright([[10, 0, 0, 4, 2, 1.5, 0], [0, 9, 0, 4, 2, 1.5, 1]], "car", 0.9, [7, 8])
 RESULT = Result(
@@ -22,11 +23,12 @@ RESULT = Result(
     flow=Flow(np.array([[4, 0, 0], *[[np.nan] * 3] * 3], "f4"), np.array([True, False, False, False])),
     tracks=Tracks(CARS, np.array([[4.0, 0, 0], [0, 0, 0]]), np.ones(2), np.ones(2), np.zeros(2)),
     odometry=Odometry(make_pose(translation=(3, 0, 0)), np.eye(6), np.zeros(6), np.eye(6)),
+    grasps=Boxes.upright([[10, 0, 0, 0.02, 0.08, 0.05, 0]], "grasp", 0.9, 7),
 )
 
 
 def test_every_output_has_its_type_stamp_and_frame():
-    messages = encode_result(RESULT, 5, "base_link", "lidar", OUTPUTS)
+    messages = encode_result(RESULT, 5, "base_link", "lidar", OUTPUTS, Settings())
     read = {topic: deserialize(serialize(message), OUTPUTS[topic]) for topic, message in messages.items()}
     assert {topic: message.__msgtype__ for topic, message in messages.items()} == OUTPUTS
     odometry, markers = read.pop("odometry"), read.pop("markers").markers
@@ -35,12 +37,18 @@ def test_every_output_has_its_type_stamp_and_frame():
 
 
 def test_only_what_is_wanted_and_computed_is_encoded():
-    assert list(encode_result(replace(RESULT, flow=None), 5, "a", "a", ["flow", "labels"])) == ["labels"]
+    assert list(encode_result(replace(RESULT, flow=None), 5, "a", "a", ["flow", "labels"], Settings())) == ["labels"]
 
 
 def test_a_target_frame_moves_everything_and_missing_returns_stay_missing():
     moved = in_frame(RESULT, make_pose(yaw_rotation(np.pi / 2), (0, 0, 2)))
-    for position in (moved.cloud.xyz, moved.obstacles, moved.boxes.centre, moved.tracks.boxes.centre):
+    for position in (
+        moved.cloud.xyz,
+        moved.obstacles,
+        moved.boxes.centre,
+        moved.tracks.boxes.centre,
+        moved.grasps.centre,
+    ):
         np.testing.assert_allclose(position[0], (0, 10, 2), atol=1e-5)
     for velocity in (moved.flow.velocity, moved.tracks.velocity):
         np.testing.assert_allclose(velocity[0], (0, 4, 0), atol=1e-5)
@@ -49,20 +57,24 @@ def test_a_target_frame_moves_everything_and_missing_returns_stay_missing():
 
 
 def test_markers_replace_the_last_and_expire():
-    first, *rest = encode_markers(header(5, "lidar"), RESULT).markers
+    first, *rest = encode_markers(header(5, "lidar"), RESULT, Settings()).markers
     assert first.action == Marker.DELETEALL
     assert all(marker.lifetime.sec == 1 for marker in rest)
     by_name = {(marker.ns, marker.id): marker for marker in rest}
-    assert len(by_name) == len(rest) == 6  # two boxes, their captions, the one that moves, and the flow
+    assert len(by_name) == len(rest) == 7  # two boxes, their captions, the one that moves, the flow and the grippers
     assert {(point.x, point.y, point.z) for point in by_name["boxes", 0].points} > {(8, -1, -0.75), (12, 1, 0.75)}
     assert by_name["captions", 1].text == "car#8"
     assert [point.x for point in by_name["velocities", 0].points] == [10, 12]
+    hand = np.array([(point.y, point.z) for point in by_name["grippers", 0].points])
+    np.testing.assert_allclose(hand[:4], [(-0.04, 0.009), (-0.04, -0.041), (0.04, 0.009), (0.04, -0.041)])
     assert len(by_name["flow", 0].points) == len(by_name["flow", 0].colors) == 1
 
 
 def test_an_empty_result_clears_the_view():
-    empty = replace(RESULT, boxes=Boxes.upright(), flow=None, tracks=None)
-    assert [marker.action for marker in encode_markers(header(5, "lidar"), empty).markers] == [Marker.DELETEALL]
+    empty = replace(RESULT, boxes=Boxes.upright(), flow=None, tracks=None, grasps=Boxes.upright())
+    assert [marker.action for marker in encode_markers(header(5, "lidar"), empty, Settings()).markers] == [
+        Marker.DELETEALL
+    ]
 
 
 def test_broadcast_frames_give_the_sensor_no_second_parent():

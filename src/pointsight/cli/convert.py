@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pointsight.cli.console import console, progress
+from pointsight.cli.options import Detections
 from pointsight.errors import PointsightError
 
 
@@ -13,6 +14,7 @@ def convert(
     source: Annotated[Path, Argument(metavar="DATASET", help="A data set or a part of one, or a folder of scans.")],
     output: Annotated[Path, Option("--output", "-o", help="The bag to write.")],
     split: Annotated[str | None, Option(help="Part of the data set, such as val, 0003 or 00,01.")] = None,
+    detections: Detections = None,
     compress: Annotated[bool, Option("--compress", help="Compress the bag with zstd.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the bag if it exists.")] = False,
 ) -> None:
@@ -20,13 +22,15 @@ def convert(
     from pointsight.io.bag_writer import BagWriter
     from pointsight.io.recording import open_recording
     from pointsight.io.scan_messages import write_scans
+    from pointsight.io.sighting_files import read_sightings
 
     with open_recording(source, split) as recording:
         dataset = recording.dataset
     if dataset is None:
         raise PointsightError(f"{source} is a bag already, which every command reads as it is")
+    sightings = read_sightings(detections) if detections else None
     with BagWriter(output, overwrite=overwrite, compress=compress, inputs=[source]) as bag, progress() as bar:
-        write_scans(bag, bar.track(dataset, description=dataset.layout), dataset.frame_id)
+        write_scans(bag, bar.track(dataset, description=dataset.layout), dataset.frame_id, sightings=sightings)
     console.print(f"Frames: {len(dataset)} ({dataset.layout})")
     console.print(f"Topics: {', '.join(sorted(bag.counts))}")
     console.print(f"Bag:    {output}")

@@ -1,7 +1,6 @@
 """`pointsight info`."""
 
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
 from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, Annotated
@@ -9,42 +8,40 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from pointsight.cli.console import console
+from pointsight.cli.options import Config, Overrides, Preset
 from pointsight.errors import PointsightError
 
 if TYPE_CHECKING:
     from pointsight.io.recording import Recording
-    from pointsight.io.survey import Survey
-    from pointsight.runtime.settings import Settings
+    from pointsight.runtime.inputs import Inputs
+    from pointsight.runtime.survey import Survey
 
 
 def info(
     source: Annotated[Path, Argument(metavar="INPUT", help="A bag, a data set, a folder of scans, or one scan.")],
-    preset: Annotated[str, Option(help="The settings to start from.")] = "street",
-    config: Annotated[Path | None, Option(help="A ROS parameter file, applied over the preset.")] = None,
-    overrides: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting. Repeatable.")
-    ] = None,
+    preset: Preset = "street",
+    config: Config = None,
+    overrides: Overrides = None,
     split: Annotated[str | None, Option(help="Part of a data set, such as val or 0003.")] = None,
     frames: Annotated[int, Option(min=1, help="How many clouds to check, from the start.")] = 200,
 ) -> None:
     """Say what a recording holds, what a run would use, and what would stop it."""
-    from pointsight.io.messages.types import TF
     from pointsight.io.recording import open_recording
-    from pointsight.io.survey import Survey
-    from pointsight.io.topics import choose_points
+    from pointsight.runtime.inputs import Inputs
     from pointsight.runtime.settings import load_settings
+    from pointsight.runtime.survey import Survey
 
     settings = load_settings(preset, config, overrides or ())
     with open_recording(source, split) as recording:
         _show(_contents(recording))
-        types = {name: topic.type for name, topic in recording.topics.items()}
         survey = None
         try:
-            survey = Survey(choose_points(types, settings.points))
-            messages = recording.messages([survey.topic, *(n for n in ("/tf", "/tf_static") if types.get(n) == TF)])
-            survey.read(takewhile(lambda _: survey.frames < frames, messages))
-            _show(_findings(survey, settings))
-            _check(survey, settings)
+            inputs = Inputs(recording, settings)
+            survey = Survey(inputs.sensor)
+            survey.read(inputs, frames)
+            _show(_findings(survey, inputs))
+            if not survey.usable:
+                raise PointsightError(next(iter(survey.faults), f"{survey.topic} has no messages"))
             verdict = "ready to run"
         except PointsightError as error:
             verdict = f"a run would stop: {error}"
@@ -69,14 +66,17 @@ def _contents(recording: "Recording") -> Iterator[tuple[str, str]]:
         yield "" if row else "Topics", f"{topic.name:<{names}}  {topic.type:<{types}}{count}".rstrip()
 
 
-def _findings(survey: "Survey", settings: "Settings") -> Iterator[tuple[str, str]]:
+def _findings(survey: "Survey", inputs: "Inputs") -> Iterator[tuple[str, str]]:
+    settings = inputs.settings
     yield (
         "Uses",
         f"{survey.topic}, in the frame '{survey.frame_id}'; {survey.usable} of {survey.frames} clouds read are usable",
     )
+    yield from (("", f"{topic} as `{role}`") for role, topic in inputs.topics.items() if topic != survey.topic)
     if survey.usable:
         shape = f", organised in {survey.rows} rows" * (survey.rows > 1)
-        yield "Points", f"{survey.points // survey.usable:,} valid in a cloud{shape}; fields {' '.join(survey.fields)}"
+        fields = f"; fields {' '.join(survey.fields)}" if survey.fields else ", from depth"
+        yield "Points", f"{survey.points // survey.usable:,} valid in a cloud{shape}{fields}"
         yield "", "with intensity" if survey.intensity else "no intensity, which is not needed"
         if survey.sweep_seconds is None:
             yield "", "no usable time for each point, so motion within a sweep is not undone"
@@ -97,11 +97,3 @@ def _findings(survey: "Survey", settings: "Settings") -> Iterator[tuple[str, str
             yield "", f"none moving from '{sensor}' to '{odom}' (`odom_frame`), so motion comes from the scans"
     for title, counts in (("Fault", survey.faults), ("Warning", survey.oddities)):
         yield from ((title, text + f" ({count} times)" * (count > 1)) for text, count in counts.items())
-
-
-def _check(survey: "Survey", settings: "Settings") -> None:
-    from pointsight.runtime.placement import place
-
-    if not survey.usable:
-        raise PointsightError(next(iter(survey.faults), f"{survey.topic} has no messages"))
-    place(survey.tf, settings, survey.frame_id, 0)

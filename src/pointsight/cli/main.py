@@ -21,7 +21,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 @app.callback()
 def pointsight() -> None:
-    """Lidar in; 3D boxes, point labels, scene flow and tracks out."""
+    """Lidar or depth in; 3D boxes, point labels, scene flow, tracks and grasps out."""
 
 
 for command in (run, play, info, convert):

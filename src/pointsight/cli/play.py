@@ -22,14 +22,15 @@ def play(
     step: Annotated[bool, Option("--step", help="Hold each cloud until the node has answered the last.")] = False,
     timeout: Annotated[float, Option(min=0, help="Seconds to wait for each answer.")] = 5.0,
     wait: Annotated[float, Option(min=0, help="Seconds to wait for the node to appear.")] = 3.0,
-    to: Annotated[str, Option(help="Publish the cloud under this name.")] = "",
+    to: Annotated[str, Option(help="Publish the cloud or depth image under this name.")] = "",
+    into: Annotated[str, Option(metavar="NAMESPACE", help="Publish the inputs where a node there listens.")] = "",
     preset: Preset = "street",
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:
     """Publish a recording and /clock.
 
-    Give it the node's settings, if they set `points` or `tf_timeout`.
+    Give it the node's settings, above all its preset and topics.
     """
     from pointsight.io.recording import open_recording
     from pointsight.runtime.settings import load_settings
@@ -42,7 +43,7 @@ def play(
     settings = load_settings(preset, config, overrides or ())
     with (
         open_recording(bag) as recording,
-        Player(recording, settings, to=to, timeout=timeout if step else None) as player,
+        Player(recording, settings, to=to, into=into, timeout=timeout if step else None) as player,
     ):
         for topic in player.skipped:
             errors.print(

@@ -2,6 +2,7 @@
 
 import json
 import signal
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from pointsight.cli.console import console, errors, progress
-from pointsight.cli.options import Config, Overrides, Preset
+from pointsight.cli.options import Config, Detections, Overrides, Preset
 from pointsight.errors import PointsightError
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def run(
     config: Config = None,
     overrides: Overrides = None,
     split: Annotated[str | None, Option(help="Part of a data set, such as val or 0003.")] = None,
+    detections: Detections = None,
     report: Annotated[Path | None, Option(help="An HTML report to write; for several inputs, their folder.")] = None,
     picture: Annotated[Path | None, Option(help="A PNG of one frame to write; for several, their folder.")] = None,
     workers: Annotated[int, Option(min=1, help="How many of several inputs run at once.")] = 1,
@@ -33,23 +35,24 @@ def run(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")] = False,
 ) -> None:
     """Run the pipeline on recordings, with no ROS installed."""
+    from pointsight.io.sighting_files import read_sightings
+    from pointsight.runtime.replay import replay
     from pointsight.runtime.settings import load_settings
 
     settings = load_settings(preset, config, overrides or ())
+    job = partial(replay, settings=settings, split=split, sightings=read_sightings(detections) if detections else None)
     if len(inputs) == 1 and ray is None:
         for file in (report, picture):
             if file and file.exists() and not overwrite:
                 raise PointsightError(f"{file} exists: choose another name, or pass --overwrite")
-        _show(_run_one(inputs[0], output, settings, split, overwrite))
+        _show(_run_one(partial(job, inputs[0], output, overwrite=overwrite)))
         console.print(f"Bag:     {output}")
         _illustrate(output, report, picture, overwrite)
         return
 
     from pointsight.evaluation.fleet import run_bags
-    from pointsight.runtime.replay import replay
 
-    job, failed = partial(replay, settings=settings, split=split), []
-    version = _fingerprint(settings, split)
+    version, failed = _fingerprint(settings, split, detections), []
     outcomes = run_bags(
         job, inputs, output, settings=version, workers=workers, ray=ray, overwrite=overwrite, cpus=settings.threads
     )
@@ -70,9 +73,7 @@ def run(
         raise PointsightError(f"{len(failed)} of {len(inputs)} recordings failed: {', '.join(failed)}")
 
 
-def _run_one(source: Path, output: Path, settings: "Settings", split: str | None, overwrite: bool) -> "Summary":
-    from pointsight.runtime.replay import replay
-
+def _run_one(replay: Callable[..., "Summary"]) -> "Summary":
     stopping = Event()
 
     def ask_to_stop(*_: object) -> None:
@@ -82,7 +83,7 @@ def _run_one(source: Path, output: Path, settings: "Settings", split: str | None
         stopping.set()
 
     def watch(summary: "Summary") -> None:
-        bar.update(task, description=summary.topic, completed=summary.frames + summary.failed, total=summary.expected)
+        bar.update(task, description=summary.topic, completed=summary.read, total=summary.expected)
         if stopping.is_set():
             errors.print(f"Stopped after {summary.frames} frames, which are in {summary.bag}")
             raise KeyboardInterrupt
@@ -91,7 +92,7 @@ def _run_one(source: Path, output: Path, settings: "Settings", split: str | None
         task = bar.add_task("warming up", total=None)
         for number in (signal.SIGINT, signal.SIGTERM):
             restore.callback(signal.signal, number, signal.signal(number, ask_to_stop))
-        return replay(source, output, settings, split=split, overwrite=overwrite, watch=watch)
+        return replay(watch=watch)
 
 
 def _show(summary: "Summary") -> None:
@@ -99,9 +100,12 @@ def _show(summary: "Summary") -> None:
 
     median, slow = np.percentile(list(summary.latency_ms.elements()), [50, 95])
     failed = f", {summary.failed} failed" if summary.failed else ""
-    console.print(f"Frames:  {summary.frames} from {summary.topic} in {summary.seconds:.1f} s{failed}")
+    skipped = f", {summary.skipped} skipped ({summary.why_skipped})" if summary.skipped else ""
+    console.print(f"Frames:  {summary.frames} from {summary.topic} in {summary.seconds:.1f} s{failed}{skipped}")
     console.print(f"Latency: median {median:.0f} ms, 95th percentile {slow:.0f} ms, on {summary.device}")
     console.print(f"Boxes:   {', '.join(f'{count} {name}' for name, count in summary.boxes.most_common()) or 'none'}")
+    if summary.grasps:
+        console.print(f"Grasps:  {summary.grasps}")
     for problem in summary.problems:
         errors.print(f"warning: {problem}", style="yellow")
 
@@ -126,10 +130,12 @@ def _illustrate(results: Path, report: Path | None, picture: Path | None, overwr
         console.print(f"Report:  {report}")
 
 
-def _fingerprint(settings: "Settings", split: str | None) -> str:
+def _fingerprint(settings: "Settings", split: str | None, detections: Path | None) -> str:
     """Text that changes whenever the answers would."""
     from pointsight.share import version
 
     weights = Path(settings.weights)
     trained = weights.stat().st_mtime_ns if weights.is_file() else None
-    return json.dumps([version(), settings.flat(), split, trained])
+    return json.dumps(
+        [version(), settings.flat(), split, trained, *([detections.stat().st_mtime_ns] if detections else [])]
+    )

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
+from threading import Lock
 
 import yaml
 from mcap.writer import CompressionType, Writer
@@ -30,7 +31,7 @@ class BagWriter:
         self, path: Path, *, overwrite: bool = False, compress: bool = False, inputs: Iterable[Path] = ()
     ) -> None:
         self.path, self._overwrite, self._inputs = path.resolve(), overwrite, list(inputs)
-        self.counts = Counter[str]()
+        self.counts, self._lock = Counter[str](), Lock()
         self._channels: dict[str, tuple[int, dict[str, str]]] = {}
         self._times: list[int] = []  # the first and last
         with self._writing():
@@ -43,12 +44,13 @@ class BagWriter:
             self._mcap.start(profile="ros2", library="pointsight")
 
     def write(self, topic: str, time: int, msg: Msg, *, latched: bool = False) -> None:
-        with self._writing():
+        data = serialize(msg)
+        with self._lock, self._writing():
             if topic not in self._channels:
                 self._add_topic(topic, msg.__msgtype__, latched)
-            self._mcap.add_message(self._channels[topic][0], time, serialize(msg), time)  # type: ignore[arg-type]
-        self.counts[topic] += 1
-        self._times = [min([time, *self._times]), max([time, *self._times])]
+            self._mcap.add_message(self._channels[topic][0], time, data, time)  # type: ignore[arg-type]
+            self.counts[topic] += 1
+            self._times = [min([time, *self._times]), max([time, *self._times])]
 
     def __enter__(self) -> BagWriter:
         return self

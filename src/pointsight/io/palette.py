@@ -22,6 +22,12 @@ COLOURS = {  # the ground and what stands still are muted, and what can move is 
     "cyclist": (255, 152, 24),
     "other": (88, 204, 196),
     "obstacle": (255, 96, 216),
+    **{"floor": (96, 100, 124), "wall": (208, 188, 148), "ceiling": (176, 156, 184), "window": (150, 220, 255)},
+    **{"picture": (255, 96, 216), "furniture": (164, 116, 80), "objects": (88, 204, 196), "books": (244, 236, 140)},
+    **{"tv": (160, 96, 255), "bed": (48, 156, 255), "chair": (255, 56, 72), "sofa": (72, 200, 88)},
+    **{"table": (255, 152, 24), "desk": (255, 204, 48), "dresser": (232, 160, 112), "night_stand": (255, 128, 176)},
+    **{"bookshelf": (200, 224, 72), "toilet": (240, 240, 240), "bathtub": (112, 128, 255)},
+    **{"support": (96, 100, 124), "object": (255, 152, 24), "background": (208, 188, 148)},
 }
 
 

@@ -11,7 +11,7 @@ from pointsight.errors import PointsightError
 from pointsight.io.bags.files import bag_files, missing_files, open_file
 from pointsight.io.datasets import Dataset, open_dataset
 from pointsight.io.datasets.dataset import refuse_split
-from pointsight.io.scan_messages import DatasetSource
+from pointsight.io.scan_messages import DatasetSource, SightingsByName
 from pointsight.io.stream import Message, Source, Topic
 
 __all__ = ["Message", "Recording", "Topic", "open_recording"]
@@ -20,7 +20,7 @@ __all__ = ["Message", "Recording", "Topic", "open_recording"]
 class Recording:
     """A bag, or a data set as the bag that `pointsight convert` would make of it."""
 
-    def __init__(self, path: Path, split: str | None = None) -> None:
+    def __init__(self, path: Path, split: str | None = None, sightings: SightingsByName | None = None) -> None:
         self.path = path
         self.dataset: Dataset | None = None
         self._sources: list[Source] = []
@@ -28,12 +28,14 @@ class Recording:
         with ExitStack() as cleanup:
             if path.exists() and (files := bag_files(path)):
                 refuse_split(split, path)
+                if sightings is not None:
+                    raise PointsightError(f"a file of 2D detections goes with a data set, and {path} is a bag")
                 self._open_bag(files, cleanup)
             elif missing := missing_files(path):
                 raise PointsightError(f"{path} is a bag whose data is missing: its metadata.yaml lists {missing[0]}")
             else:
                 self.dataset = open_dataset(path, split)
-                self._sources = [DatasetSource(self.dataset)]
+                self._sources = [DatasetSource(self.dataset, sightings)]
             self._cleanup = cleanup.pop_all()
 
         self.topics: dict[str, Topic] = {}
@@ -70,5 +72,5 @@ class Recording:
             raise PointsightError(f"no message can be read: {self.losses[0]}")
 
 
-def open_recording(path: Path | str, split: str | None = None) -> Recording:
-    return Recording(Path(path), split)
+def open_recording(path: Path | str, split: str | None = None, sightings: SightingsByName | None = None) -> Recording:
+    return Recording(Path(path), split, sightings)

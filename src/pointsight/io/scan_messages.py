@@ -1,6 +1,6 @@
 """Scans as a bag's messages: what the sensors saw, and the truth under /truth."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,11 +15,14 @@ from pointsight.geometry.scan import Scan
 from pointsight.io.bag_writer import BagWriter
 from pointsight.io.datasets.dataset import LONGEST_STEP, SECOND, Dataset, DatasetScan
 from pointsight.io.messages import types
-from pointsight.io.messages.detections import encode_detections, encode_image_boxes
+from pointsight.io.messages.cameras import encode_camera_info
+from pointsight.io.messages.detections import encode_detections, encode_image_boxes, encode_sightings
 from pointsight.io.messages.fields import encode_flow, encode_label_info, encode_labels
+from pointsight.io.messages.images import encode_depth
 from pointsight.io.messages.points import encode_cloud
-from pointsight.io.messages.poses import Transform, encode_camera_info, encode_odometry, encode_tf
+from pointsight.io.messages.poses import Transform, encode_odometry, encode_tf
 from pointsight.io.messages.types import Msg, build, header
+from pointsight.io.sighting_files import NOTHING, Found
 from pointsight.io.stream import Message, Topic
 from pointsight.io.text import reading
 
@@ -31,6 +34,7 @@ TOPICS = {
     "/tf": types.TF,
     "/camera_info": types.CAMERA_INFO,
     "/image/compressed": types.COMPRESSED_IMAGE,
+    "/detections_2d": types.DETECTIONS_2D,
     "/depth/camera_info": types.CAMERA_INFO,
     "/depth/image": types.IMAGE,
     "/points": types.POINT_CLOUD,
@@ -42,14 +46,22 @@ TOPICS = {
     "/truth/odometry": types.ODOMETRY,
 }
 LATCHED = ("/tf_static", "/truth/label_info")
+SightingsByName = Mapping[str, Found]  # by scan
 Parts = Iterator[tuple[str, Callable[[], Msg]]]  # topics, and how to make each one's message
 
 
-def write_scans(bag: BagWriter, scans: Iterable[Scan], frame_id: str = "lidar") -> None:
+def write_scans(
+    bag: BagWriter,
+    scans: Iterable[Scan],
+    frame_id: str = "lidar",
+    *,
+    sightings: SightingsByName | None = None,
+    compress_depth: bool = False,
+) -> None:
     previous, time = None, None
     for scan in scans:
         time = _next_time(time, scan.stamp - previous.stamp if previous else scan.stamp)
-        for topic, make in _parts(scan, previous, frame_id):
+        for topic, make in _parts(scan, previous, frame_id, sightings, compress_depth):
             bag.write(topic, time, make(), latched=topic in LATCHED)
         previous = scan
 
@@ -57,13 +69,13 @@ def write_scans(bag: BagWriter, scans: Iterable[Scan], frame_id: str = "lidar") 
 class DatasetSource:
     """The messages that `write_scans` would write, each made only if it is read."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self.dataset = dataset
+    def __init__(self, dataset: Dataset, sightings: SightingsByName | None = None) -> None:
+        self.dataset, self._sightings = dataset, sightings
         self.losses: list[str] = []
         names: set[str] = set()
         for index in range(min(len(dataset), 3)):
             with suppress(PointsightError):  # it is raised again when that frame's turn comes
-                names.update(topic for topic, _ in _parts(dataset[index], None, dataset.frame_id))
+                names.update(topic for topic, _ in _parts(dataset[index], None, dataset.frame_id, sightings))
         self.input = "/depth/image" if "/depth/image" in names else "/points"
         counts = {self.input: len(dataset), "/image/compressed": sum(bool(entry.image) for entry in dataset.entries)}
         self.topics = [
@@ -78,7 +90,7 @@ class DatasetSource:
             time, stamp = _next_time(time, entry.stamp - stamp), entry.stamp
             try:
                 scan = self.dataset[index]
-                parts, previous = list(_parts(scan, previous, self.dataset.frame_id)), scan
+                parts, previous = list(_parts(scan, previous, self.dataset.frame_id, self._sightings)), scan
             except PointsightError as error:
                 parts = [(self.input, partial(_fail, error))]
                 if self.input not in topics and str(error) not in self.losses:
@@ -91,7 +103,9 @@ def _next_time(time: int | None, step: int) -> int:
     return step if time is None else time + (step if 0 < step <= SECOND else SECOND)
 
 
-def _parts(scan: Scan, previous: Scan | None, frame_id: str) -> Parts:
+def _parts(
+    scan: Scan, previous: Scan | None, frame_id: str, sightings: SightingsByName | None, compress_depth: bool = False
+) -> Parts:
     own, world = header(scan.stamp, frame_id), header(scan.stamp, WORLD_FRAME)
     files = scan if isinstance(scan, DatasetScan) else DatasetScan(scan.name, scan.stamp, scan.cloud)
     optical = own if files.depth is not None else header(scan.stamp, CAMERA_FRAME)
@@ -106,12 +120,13 @@ def _parts(scan: Scan, previous: Scan | None, frame_id: str) -> Parts:
         yield topic, partial(encode_camera_info, optical, scan.camera)
     if files.image:
         yield "/image/compressed", partial(_encode_image, optical, files.image)
+    if sightings is not None:
+        yield "/detections_2d", partial(encode_sightings, optical, *sightings.get(scan.name, NOTHING))
     if files.depth is None:
         yield "/points", partial(encode_cloud, own, scan.cloud)
     else:
-        (height, width), data = files.depth.shape, files.depth.astype("<u2").ravel().view(np.uint8)
-        shape = {"height": height, "width": width, "step": 2 * width}
-        yield "/depth/image", partial(build, types.IMAGE, header=own, encoding="16UC1", data=data, **shape)
+        topic = "/depth/image" + "/compressedDepth" * compress_depth
+        yield topic, partial(encode_depth, own, files.depth, compress=compress_depth)
 
     if scan.labels:
         if not (previous and previous.labels and previous.labels.names == scan.labels.names):

@@ -16,15 +16,19 @@ def is_output(name: str, topics: Mapping[str, str]) -> bool:
     return name.startswith("/truth/") or (ours and last in OUTPUT_CLOUDS)
 
 
+def input_clouds(topics: Mapping[str, str]) -> list[str]:
+    return sorted(name for name, kind in topics.items() if kind == POINT_CLOUD and not is_output(name, topics))
+
+
 def choose_points(topics: Mapping[str, str], wanted: str = "") -> str:
     """The input cloud among topics' types by name: the one that is wanted, or the only one."""
-    clouds = sorted(name for name, kind in topics.items() if kind == POINT_CLOUD and not is_output(name, topics))
+    clouds = input_clouds(topics)
     if wanted:
         name = "/" + wanted.lstrip("/")
         if topics.get(name) == POINT_CLOUD:
             return name
         fault = f"is a {topics[name]}, not a PointCloud2" if name in topics else "is not among the topics"
-        advice = f"Set `points` to {' or '.join(clouds)}" if clouds else _why_no_cloud(topics)
+        advice = f"Set `points` to {' or '.join(clouds)}" if clouds else why_no_cloud(topics)
         raise PointsightError(f"the setting `points` names {name}, which {fault}. {advice}")
     if len(clouds) > 1:
         raise PointsightError(
@@ -32,11 +36,11 @@ def choose_points(topics: Mapping[str, str], wanted: str = "") -> str:
             f"Choose with the setting `points`, as in --set points={clouds[0]}"
         )
     if not clouds:
-        raise PointsightError(f"there is no input cloud (sensor_msgs/PointCloud2). {_why_no_cloud(topics)}")
+        raise PointsightError(f"there is no input cloud (sensor_msgs/PointCloud2). {why_no_cloud(topics)}")
     return clouds[0]
 
 
-def _why_no_cloud(topics: Mapping[str, str]) -> str:
+def why_no_cloud(topics: Mapping[str, str]) -> str:
     held = [f"{name} ({kind.replace('/msg/', '/')})" for name, kind in sorted(topics.items())]
     more = f" and {len(held) - LISTED} more" if len(held) > LISTED else ""
     listing = f"The topics are {', '.join(held[:LISTED])}{more}" if held else "There are no topics"
@@ -50,7 +54,7 @@ def _advise(name: str, kind: str, topics: Mapping[str, str]) -> str:
     if "packet" in f"{name} {kind}".lower() or kind.endswith(("/VelodyneScan", "/PandarScan", "/UdpFrame")):
         return f"{name} holds raw lidar packets: play them through the lidar's driver, and record its PointCloud2"
     if kind in (IMAGE, COMPRESSED_IMAGE) and "depth" in name.lower():
-        return f"There are only depth images, such as {name}, which are not read: make clouds with depth_image_proc"
+        return f"There are only depth images, such as {name}: use the `indoor` or `tabletop` preset"
     if kind.endswith("/LaserScan"):
         return f"{name} is a 2D laser scan, and a 3D lidar is needed"
     if kind.endswith("/CompressedPointCloud2"):

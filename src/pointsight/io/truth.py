@@ -11,10 +11,11 @@ from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.pose import transform
 from pointsight.geometry.transforms import TransformBuffer
 from pointsight.io.datasets import DatasetScan
+from pointsight.io.messages.cameras import decode_camera_info
 from pointsight.io.messages.detections import decode_detections, decode_kitti
 from pointsight.io.messages.fields import decode_flow, decode_label_info, decode_labels
 from pointsight.io.messages.points import decode_cloud
-from pointsight.io.messages.poses import decode_camera_info, decode_odometry, decode_tf
+from pointsight.io.messages.poses import decode_odometry, decode_tf
 from pointsight.io.messages.types import Msg, frame_of, stamp_of
 from pointsight.io.recording import Recording
 from pointsight.io.scan_messages import TOPICS

@@ -3,25 +3,30 @@
 import signal
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
+from threading import Lock
 from typing import Any
 
 import rclpy
 from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import InvalidTopicNameException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
 
 from pointsight.errors import PointsightError
-from pointsight.io.messages.types import LABEL_INFO, TF, serialize
+from pointsight.io.messages.types import LABEL_INFO, TF, Msg, serialize
+from pointsight.ros.grasp_service import GraspService
 from pointsight.ros.interfaces import TF_QUEUE, init_ros, message_class, reliable
 from pointsight.ros.parameters import Parameters
-from pointsight.ros.source import CloudSource
+from pointsight.ros.sources import Sources
 from pointsight.ros.worker import Worker
-from pointsight.runtime.health import DIAGNOSTICS, ERROR, WARN, Health
+from pointsight.runtime.health import DIAGNOSTICS, ERROR, OK, WARN, Health
 from pointsight.runtime.inbox import Job
-from pointsight.runtime.outputs import NAMESPACE, OUTPUTS
-from pointsight.runtime.responder import Responder
+from pointsight.runtime.inputs import SENSORS
+from pointsight.runtime.outputs import NAMESPACE, OUTPUTS, outputs_of
+from pointsight.runtime.responder import Answer, Responder
 from pointsight.runtime.settings import NODE_NAME, Settings
 
 HEARTBEAT = 1.0  # seconds without a report, after which the node says why
@@ -36,13 +41,15 @@ class PerceptionNode(LifecycleNode):
         self._health = Health(self.get_fully_qualified_name())
         self.worker = Worker(self.parameters.settings, self._health)
         self._responder: Responder | None = None
-        self._source: CloudSource | None = None
+        self._sources: Sources | None = None
+        self._grasps: GraspService | None = None
         self._failure = ""
         self._reported_at = 0.0
+        self._sender, self._sent = ThreadPoolExecutor(1), Future[None]()
+        self._sent.set_result(None)
+        self._publishing = Lock()  # held while an answer goes out, so that none does once the node is inactive
 
         self._outputs: dict[str, Any] = {}
-        for topic, type_name in OUTPUTS.items():
-            self._advertise(topic, type_name, OUTPUT_QUEUE)
         self._advertise("label_info", LABEL_INFO, 1, latched=True)
         self._advertise("/diagnostics", DIAGNOSTICS, 10)
         self._apply(self.parameters.settings)
@@ -75,23 +82,26 @@ class PerceptionNode(LifecycleNode):
             self._heartbeat(WARN, "warming up")
             wait([loading], HEARTBEAT / 4)
         if error := loading.exception():
-            self._failure = str(error) if isinstance(error, PointsightError) else repr(error)
-            self.get_logger().error(self._failure)
-            return FAILURE
+            return self._fail(str(error) if isinstance(error, PointsightError) else repr(error))
         self._responder, self._failure, self.parameters.configured = loading.result(), "", True
         self._publish("label_info", self._responder.label_info(self.get_clock().now().nanoseconds))
         return SUCCESS
 
     def on_activate(self, state: State) -> TransitionCallbackReturn:
-        self._source = CloudSource(self, self.parameters.settings.points or "points", self.worker.add_cloud, self._lost)
-        self._reported_at = time.monotonic()
-        self.get_logger().info(f"listening to {self._source.topic}, on {self._health.device}")
+        try:
+            self._sources = Sources(self, self.parameters.settings, self._on_message, self._lost)
+        except InvalidTopicNameException as error:
+            return self._fail(" ".join(str(error).split()))
+        self.worker.inbox.topics, self._failure, self._reported_at = self._sources.topics, "", time.monotonic()
+        topics = " or ".join(source.topic for source in self._sources.sensors)
+        self.get_logger().info(f"listening to {topics}, on {self._health.device}")
         return SUCCESS
 
     def on_deactivate(self, state: State) -> TransitionCallbackReturn:
-        if self._source:
-            self._source.close()
-        self._source = None
+        with self._publishing:
+            sources, self._sources = self._sources, None
+        if sources:
+            sources.close()
         self.worker.clear()
         return SUCCESS
 
@@ -102,47 +112,85 @@ class PerceptionNode(LifecycleNode):
     on_shutdown = on_error = on_cleanup
 
     def answer(self, job: Job) -> None:
-        """Runs on the worker's thread."""
-        if (responder := self._responder) is None:
-            return
-        wanted = [topic for topic in OUTPUTS if self._outputs[topic].get_subscription_count()]
-        answer = responder.answer(job, self.parameters.settings, wanted)
-        if self._source is None:  # deactivated meanwhile
-            return
-        for topic, message in answer.messages.items():
-            self._publish(topic, message)
+        """Runs on the worker's thread. An answer is encoded and sent on another, while the next frame is at work."""
+        responder, settings = self._responder, self.parameters.settings
+        if responder and (settings.continuous or not self._grasps or self._grasps.wants(job)):
+            answer = responder.perceive(responder.decode(job, settings))
+            self._sent.result()
+            self._sent = self._sender.submit(self._send, responder, answer)
+
+    def destroy_node(self) -> None:
+        self._sender.shutdown()
+        super().destroy_node()
+
+    def _send(self, responder: Responder, answer: Answer) -> None:
+        with self._publishing:
+            if self._sources is None:  # deactivated meanwhile
+                return
+            wanted = [topic for topic, publisher in self._outputs.items() if publisher.get_subscription_count()]
+            for topic, message in responder.encode(answer, wanted).messages.items():
+                self._publish(topic, message)
+            if self._grasps:
+                self._grasps.answered(answer.job, answer.problem)
         self._reported_at = time.monotonic()
-        if answer.problem:
+        if answer.problem and not answer.job.skipped:
             self.get_logger().error(answer.problem, throttle_duration_sec=1.0)
         for warning in answer.warnings:
             self.get_logger().warning(warning, throttle_duration_sec=5.0)
 
+    def _on_message(self, role: str, decode: Callable[[], Msg]) -> None:
+        if role not in SENSORS or not self._is_on_call():
+            self.worker.add(role, decode)
+
+    def _is_on_call(self) -> bool:
+        """Whether frames are let go by until `plan_grasps` is called."""
+        return self._grasps is not None and not self.parameters.settings.continuous and not self._grasps.called
+
     def _tick(self) -> None:
-        if self._source:
-            self._source.match()
+        if self._sources:
+            self._sources.match()
+        if self._grasps and self._grasps.called and (self._sources is None or self._grasps.overdue()):
+            self._grasps.refuse(f"no frame was answered: {self._why_idle()[1]}")
         if time.monotonic() - self._reported_at >= HEARTBEAT:
             self._heartbeat(*self._why_idle())
 
     def _why_idle(self) -> tuple[int, str]:
         if self._failure:
             return ERROR, self._failure
-        if self._source is None:
+        if self._sources is None:
             return WARN, "inactive: activate the node" if self._responder else "unconfigured: configure the node"
-        if self.worker.busy:
-            return WARN, f"a frame has taken over {HEARTBEAT:g} s"
-        if self.worker.inbox:
-            return WARN, "a cloud is waiting for TF"
-        text = self._source.why_silent()
+        if (since := self.worker.busy_since) is not None:
+            return WARN, f"a frame has taken {time.monotonic() - since:.1f} s so far"
+        if awaited := self.worker.awaited():
+            return WARN, "a frame is waiting" + (
+                " for TF" if awaited == "TF" else f": {self._sources.why_silent(awaited)}"
+            )
+        if self._is_on_call() and self._sources.silence() < HEARTBEAT:
+            return OK, "waiting for a call to plan_grasps"
+        text = self._sources.why_silent()
         self.get_logger().warning(text, throttle_duration_sec=30.0)
         return ERROR, text
+
+    def _fail(self, reason: str) -> TransitionCallbackReturn:
+        self._failure = reason
+        self.get_logger().error(reason)
+        return FAILURE
 
     def _heartbeat(self, level: int, text: str) -> None:
         self._publish("/diagnostics", self._health.report(self.get_clock().now().nanoseconds, level, text))
         self._reported_at = time.monotonic()
 
     def _apply(self, settings: Settings) -> None:
-        if settings.publish_tf and "/tf" not in self._outputs:
-            self._advertise("/tf", TF, TF_QUEUE)
+        """Offers the topics and the service of these stages, and no others."""
+        outputs = outputs_of(settings.stages) | ({"/tf": TF} if settings.publish_tf else {})
+        with self._publishing:
+            for topic in self._outputs.keys() & OUTPUTS.keys() - outputs.keys():
+                self.destroy_publisher(self._outputs.pop(topic))
+            for topic in outputs.keys() - self._outputs.keys():
+                self._advertise(topic, outputs[topic], TF_QUEUE if topic == "/tf" else OUTPUT_QUEUE)
+        if self._grasps and "grasps" not in outputs:
+            self._grasps.close()
+        self._grasps = (self._grasps or GraspService(self)) if "grasps" in outputs else None
         self.worker.inbox.settings = settings
 
     def _on_tf(self, static: bool, raw: bytes) -> None:

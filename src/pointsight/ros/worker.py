@@ -6,9 +6,10 @@ from concurrent.futures import Future
 from functools import partial
 from threading import Condition
 
-from pointsight.io.messages.types import POINT_CLOUD, TF, deserialize
+from pointsight.io.messages.types import TF, Msg, deserialize
 from pointsight.runtime.health import Health
 from pointsight.runtime.inbox import Inbox, Job
+from pointsight.runtime.inputs import SENSORS
 from pointsight.runtime.responder import Responder
 from pointsight.runtime.settings import Settings
 
@@ -18,7 +19,8 @@ class Worker:
 
     def __init__(self, settings: Settings, health: Health) -> None:
         self.inbox = Inbox(settings)
-        self.busy = self.stopped = False
+        self.stopped = False
+        self.busy_since: float | None = None
         self._health = health
         self._changed = Condition()
         self._loading: Future[Responder] | None = None
@@ -36,12 +38,17 @@ class Worker:
                 self._changed.notify()
             return self.inbox.add_tf(partial(deserialize, raw, TF), static=static)
 
-    def add_cloud(self, raw: bytes) -> None:
+    def add(self, role: str, decode: Callable[[], Msg]) -> None:
         with self._changed:
             now = time.monotonic_ns()
-            self._health.dropped += self.inbox.drop_ready(now)
-            self.inbox.add_cloud(partial(deserialize, raw, POINT_CLOUD), now)
+            if role in SENSORS:
+                self._health.dropped += self.inbox.drop_ready(now)
+            self.inbox.add(role, decode, now)
             self._changed.notify()
+
+    def awaited(self) -> str:
+        with self._changed:
+            return self.inbox.awaited(time.monotonic_ns())
 
     def clear(self) -> None:
         with self._changed:
@@ -55,9 +62,9 @@ class Worker:
                 if not loading and not job:
                     self._changed.wait(0.01 if self.inbox else 0.2)  # for a TF timeout to pass, or `stopped` to be set
             if job:
-                self.busy = True
+                self.busy_since = time.monotonic()
                 answer(job)
-                self.busy = False
+                self.busy_since = None
             if loading:
                 try:
                     loading.set_result(Responder(self.inbox.settings, self._health))

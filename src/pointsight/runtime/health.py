@@ -19,7 +19,7 @@ class Health:
     def __init__(self, name: str) -> None:
         self.name = name
         self.device = ""
-        self.frames = self.failed = self.dropped = 0
+        self.frames = self.failed = self.dropped = self.skipped = 0
         self._dropped_before = 0
         self._answered_at: deque[float] = deque(maxlen=20)
         self._settings: Settings | None = None
@@ -43,11 +43,17 @@ class Health:
         self.failed += 1
         return self.report(stamp, ERROR, problem, {"frame_stamp": stamp})
 
+    def passed_over(self, stamp: int, reason: str) -> Any:
+        self.skipped += 1
+        return self.report(stamp, WARN, f"skipped: {reason}", {"frame_stamp": stamp})
+
     def report(self, stamp: int, level: int, text: str, values: Mapping[str, object] | None = None) -> Any:
         times = list(self._answered_at)
         rate = (len(times) - 1) / (time.monotonic() - times[0]) if len(times) > 1 else 0.0
         counts = {"rate_hz": f"{rate:.1f}", "frames": self.frames, "failed": self.failed, "dropped": self.dropped}
-        status = _status(self.name, level, text, {**(values or {}), **counts, "device": self.device})
+        status = _status(
+            self.name, level, text, {**(values or {}), **counts, "skipped": self.skipped, "device": self.device}
+        )
         return build(DIAGNOSTICS, header=header(stamp, ""), status=[status])
 
 

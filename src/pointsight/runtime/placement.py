@@ -1,5 +1,6 @@
 """What TF says about a sensor at the time of one cloud."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pointsight.geometry.arrays import Floats
@@ -50,9 +51,22 @@ def place(tf: TransformBuffer, settings: Settings, sensor: str, stamp: int) -> P
     )
 
 
-def is_late(tf: TransformBuffer, settings: Settings, sensor: str, stamp: int, *, starting: bool) -> bool:
+def place_camera(
+    tf: TransformBuffer, settings: Settings, sensor: str, stamp: int, optical: str, taken: int
+) -> tuple[Pose, float]:
+    """`optical_from_sensor` for an image and a cloud of two times, and the seconds that TF could not allow for."""
+    odom = settings.odom_frame
+    if stamp and taken and stamp != taken and tf.newest(odom, sensor) is not None:
+        with suppress(TransformError):
+            return tf.lookup(optical, odom, taken) @ tf.lookup(odom, sensor, stamp), 0.0
+    return tf.lookup(optical, sensor, stamp or None), (taken - stamp) / 1e9
+
+
+def is_late(
+    tf: TransformBuffer, settings: Settings, sensor: str, stamp: int, *, starting: bool, optical: str = ""
+) -> bool:
     """Whether waiting may bring a transform that `place` would use. When `starting`, any may still be on its way."""
-    needed = {settings.target_frame, *(box.frame for box in settings.body.values())}
+    needed = {settings.target_frame, optical, *(box.frame for box in settings.body.values())}
     for frame in {*needed, settings.base_frame, settings.odom_frame} - {""}:
         if not tf.connects(frame, sensor) and (starting or frame in needed):
             return True

@@ -1,13 +1,16 @@
 """vision_msgs' detections."""
 
 import zlib
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from pointsight.errors import PointsightError
+from pointsight.geometry.arrays import Floats
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.camera import Camera
+from pointsight.geometry.sightings import Sightings
 from pointsight.io.kitti_labels import DONT_CARE, KittiObjects
 from pointsight.io.messages.poses import Vector3, decode_pose, decode_vector, encode_poses
 from pointsight.io.messages.types import DETECTIONS, DETECTIONS_2D, TYPES, Msg, build
@@ -36,10 +39,7 @@ def encode_detections(header: Msg, boxes: Boxes) -> Msg:
 def decode_detections(msg: Msg) -> Boxes:
     """Each box takes its best hypothesis. One that has none has the name "" and a score of 0."""
     found = msg.detections
-    hypotheses = ([result.hypothesis for result in each.results] for each in found)
-    best: list[Msg] = [
-        max(options, key=lambda option: option.score, default=Hypothesis("", 0.0)) for options in hypotheses
-    ]
+    best = [_best(each, Hypothesis("", 0.0)) for each in found]
     poses = np.array([decode_pose(each.bbox.center) for each in found]).reshape(-1, 4, 4)
     return Boxes(
         poses[:, :3, 3].copy(),
@@ -51,18 +51,33 @@ def decode_detections(msg: Msg) -> Boxes:
     )
 
 
+def encode_sightings(header: Msg, rectangles: Floats, names: Iterable[str], scores: Iterable[float]) -> Msg:
+    """`rectangles` are (N, 4): left, top, right, bottom."""
+    rows = zip(rectangles, names, scores, strict=True)
+    detections = [_detection_2d(header, rectangle, [(name, score)]) for rectangle, name, score in rows]
+    return build(DETECTIONS_2D, header=header, detections=detections)
+
+
+def decode_sightings(msg: Msg, camera: Camera) -> Sightings:
+    """Each takes its best hypothesis; one that has none is certain, and has no name. A turned box gives its bounds."""
+    best = [_best(each, Hypothesis("", 1.0)) for each in msg.detections]
+    rectangles, scores = _rectangles(msg), np.array([hypothesis.score for hypothesis in best], np.float64)
+    if not (np.isfinite(rectangles).all() and np.isfinite(scores).all()):
+        raise PointsightError("a 2D detection's box or score is NaN or infinite")
+    names = np.array([hypothesis.class_id for hypothesis in best], np.str_)
+    kept = names != DONT_CARE
+    return Sightings(camera, rectangles[kept], names[kept], scores[kept])
+
+
 def encode_image_boxes(header: Msg, objects: KittiObjects) -> Msg:
     """The part of KITTI's labels that a Detection3DArray lacks: the objects in order, then the DontCare regions."""
-    detections, nowhere = [], build(UNCERTAIN_POSE)
+    detections = []
     for row in np.argsort(objects.name == DONT_CARE, kind="stable"):
-        left, top, right, bottom = objects.rect[row]
-        box = Box2D(Pose2D(Point2D((left + right) / 2, (top + bottom) / 2), 0.0), right - left, bottom - top)
         scores = [
             (objects.name[row], objects.score[row]),
             *((key, getattr(objects, key)[row]) for key in KITTI_COLUMNS),
         ]
-        results = [Result(Hypothesis(str(name), float(score)), nowhere) for name, score in scores]
-        detections.append(Detection2D(header, results, box, str(objects.instance[row] or "")))
+        detections.append(_detection_2d(header, objects.rect[row], scores, str(objects.instance[row] or "")))
     return build(DETECTIONS_2D, header=header, detections=detections)
 
 
@@ -74,12 +89,31 @@ def decode_kitti(msg: Msg, boxes: Boxes, camera: Camera) -> KittiObjects:
     if names != [*boxes.name, *[DONT_CARE] * regions] or any(len(e.results) != 1 + len(KITTI_COLUMNS) for e in found):
         raise PointsightError("the 2D and 3D truth do not list the same KITTI objects; convert the data set again")
     objects = KittiObjects.from_boxes(Boxes.join([boxes, Boxes.upright(np.zeros((regions, 7)), DONT_CARE)]), camera)
-    table = np.array([(b.center.position.x, b.center.position.y, b.size_x, b.size_y) for b in (e.bbox for e in found)])
-    middle, size = np.hsplit(table.reshape(-1, 4), 2)
     # Rounded, because KITTI's difficulty turns on whether a height is exactly 25 or 40 pixels.
-    rect = np.hstack([middle - size / 2, middle + size / 2]).round(9)
+    rect = _rectangles(msg).round(9)
     scores = np.array([[result.hypothesis.score for result in each.results[1:]] for each in found]).reshape(-1, 3)
     return replace(objects, rect=rect, **dict(zip(KITTI_COLUMNS, scores.T, strict=True)))
+
+
+def _detection_2d(header: Msg, rectangle: Floats, scores: Iterable[tuple[str, float]], id_: str = "") -> Msg:
+    left, top, right, bottom = rectangle.tolist()
+    box = Box2D(Pose2D(Point2D((left + right) / 2, (top + bottom) / 2), 0.0), right - left, bottom - top)
+    results = [Result(Hypothesis(str(name), float(score)), build(UNCERTAIN_POSE)) for name, score in scores]
+    return Detection2D(header, results, box, id_)
+
+
+def _rectangles(msg: Msg) -> Floats:
+    boxes = (each.bbox for each in msg.detections)
+    table = np.array([(b.center.position.x, b.center.position.y, b.size_x, b.size_y, b.center.theta) for b in boxes])
+    middle, size, turn = np.hsplit(table.reshape(-1, 5), [2, 4])
+    with np.errstate(invalid="ignore"):
+        half = (np.abs(size * np.cos(turn)) + np.abs(size[:, ::-1] * np.sin(turn))) / 2
+        return np.hstack([middle - half, middle + half])
+
+
+def _best(detection: Msg, otherwise: Msg) -> Msg:
+    options = (result.hypothesis for result in detection.results if result.hypothesis.class_id not in KITTI_COLUMNS)
+    return max(options, key=lambda option: option.score, default=otherwise)
 
 
 def _instance(text: str) -> int:

@@ -1,4 +1,4 @@
-"""Poses, odometry, TF and cameras."""
+"""Poses, odometry and TF."""
 
 import math
 from collections.abc import Iterable
@@ -9,10 +9,9 @@ from scipy.spatial.transform import Rotation
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats
-from pointsight.geometry.camera import Camera
 from pointsight.geometry.motion import Odometry
 from pointsight.geometry.pose import Pose, make_pose
-from pointsight.io.messages.types import CAMERA_INFO, ODOMETRY, TF, TYPES, Msg, build, frame_of, header, stamp_of
+from pointsight.io.messages.types import ODOMETRY, TF, TYPES, Msg, build, frame_of, header, stamp_of
 
 Point, Vector3, Quaternion, PoseMsg = (
     TYPES.types[f"geometry_msgs/msg/{name}"] for name in ("Point", "Vector3", "Quaternion", "Pose")
@@ -100,17 +99,3 @@ def decode_tf(msg: Msg) -> list[Transform]:
             pose = np.full((4, 4), np.nan)
         transforms.append(Transform(stamp_of(each), frame_of(each), each.child_frame_id.lstrip("/"), pose))
     return transforms
-
-
-def encode_camera_info(header: Msg, camera: Camera) -> Msg:
-    projection = camera.projection.astype(np.float64)
-    matrices = {"d": np.zeros(5), "k": projection[:, :3].ravel(), "r": np.eye(3).ravel(), "p": projection.ravel()}
-    size = {"width": camera.width, "height": camera.height}
-    return build(CAMERA_INFO, header=header, distortion_model="plumb_bob", **size, **matrices)
-
-
-def decode_camera_info(msg: Msg, optical_from_sensor: Pose) -> Camera:
-    projection = np.array(msg.p, np.float64).reshape(3, 4)
-    if not (np.isfinite(projection).all() and projection[0, 0] > 0 and projection[1, 1] > 0):
-        raise PointsightError(f"the CameraInfo of {frame_of(msg)!r} has no focal length in P; calibrate the camera")
-    return Camera(projection, int(msg.width), int(msg.height), optical_from_sensor)

@@ -20,6 +20,7 @@ IMAGE = "sensor_msgs/msg/Image"
 LABEL_INFO = "vision_msgs/msg/LabelInfo"
 ODOMETRY = "nav_msgs/msg/Odometry"
 POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
+POSES = "geometry_msgs/msg/PoseArray"
 TF = "tf2_msgs/msg/TFMessage"
 
 _HEADER = "std_msgs/Header header"

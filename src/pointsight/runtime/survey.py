@@ -1,18 +1,18 @@
 """What a recording's clouds are like, and what is wrong with them."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.extent import check_extent
 from pointsight.geometry.transforms import JUMP, TransformBuffer
-from pointsight.io.messages.points import decode_cloud
-from pointsight.io.messages.poses import decode_tf
-from pointsight.io.messages.types import Msg, frame_of, stamp_of
-from pointsight.io.stream import Message
+from pointsight.runtime.decoder import Decoder
+from pointsight.runtime.feed import jobs
+from pointsight.runtime.inbox import Inbox, Job
+from pointsight.runtime.inputs import Inputs
 
 CLOCK_GAP = 60 * 10**9  # between a stamp and the bag's time
 MOST_FAULTS = 10
@@ -36,26 +36,28 @@ class Survey:
     oddities: Counter[str] = field(default_factory=Counter)  # which a run copes with
     _stamp: int | None = None
 
-    def read(self, messages: Iterable[Message]) -> None:
-        """From the topic's messages, and TF's."""
-        for message in messages:
-            is_cloud = message.topic == self.topic
-            self.frames += is_cloud
+    def read(self, inputs: Inputs, most: int) -> None:
+        """The first `most` frames, as a run would take them."""
+        inbox, decoder = Inbox(inputs.settings, inputs.topics), Decoder(inputs.settings)
+        self.tf = inbox.tf
+        for job in islice(jobs(inputs, inbox, lambda _, problems: _note(self.oddities, *problems)), most):
+            self.frames += 1
             try:
-                if is_cloud:
-                    self._add_cloud(message.decode(), message.time)
-                else:
-                    for stamp, parent, child, pose in decode_tf(message.decode()):
-                        self.tf.add(parent, child, stamp, pose, static=message.topic == "/tf_static")
+                self._add(job, decoder)
             except PointsightError as error:
-                counts = self.faults if is_cloud else self.oddities
-                counts[str(error) if str(error) in counts or len(counts) < MOST_FAULTS else "other faults"] += 1
+                _note(self.faults, str(error))
 
-    def _add_cloud(self, msg: Msg, time: int) -> None:
-        self._add_header(stamp_of(msg), frame_of(msg), time)
-        cloud = decode_cloud(msg)
+    def _add(self, job: Job, decoder: Decoder) -> None:
+        if job.message is not None:
+            self._add_header(job.stamp, job.frame_id, job.arrival)
+        if job.problem:
+            self.decoded += job.message is not None
+            raise PointsightError(job.problem)
+        cloud = decoder.cloud(job)
         self.decoded += 1
-        self.fields, self.rows = tuple(each.name for each in msg.fields), cloud.rows
+        if job.view:
+            decoder.camera(job.view)
+        self.fields, self.rows = tuple(each.name for each in getattr(job.message, "fields", ())), cloud.rows
         self.intensity = cloud.intensity is not None
         self.sweep_seconds = None if cloud.time is None else float(np.ptp(cloud.time))
         reach = np.abs(cloud.xyz) @ np.full(3, 0.25, np.float32)
@@ -80,3 +82,8 @@ class Survey:
         elif step is not None and frame_id != self.frame_id:
             self.oddities["the frame id changes, so flow and tracks start again"] += 1
         self._stamp, self.frame_id = stamp, frame_id
+
+
+def _note(counts: Counter[str], *texts: str) -> None:
+    for text in texts:
+        counts[text if text in counts or len(counts) < MOST_FAULTS else "other faults"] += 1

@@ -1,0 +1,67 @@
+"""Settings and recipes as users write them: YAML, dotted keys and `KEY=VALUE`, checked by a pydantic model."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from pointsight.errors import PointsightError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def parse_yaml(text: str | bytes, source: object) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise PointsightError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def split_override(override: str) -> tuple[str, str]:
+    key, equals, text = (part.strip() for part in override.partition("="))
+    if not equals:
+        raise PointsightError(f"'{override}' should read KEY=VALUE")
+    return key, text
+
+
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in nested.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+def assign(nested: dict[str, Any], key: str, value: Any) -> None:
+    """Sets a dotted key."""
+    *groups, name = key.split(".")
+    for group in groups:
+        if not isinstance(nested.get(group), dict):
+            nested[group] = {}
+        nested = nested[group]
+    nested[name] = value
+
+
+def checked(model: type[Model], values: Mapping[str, Any], source: object = "") -> Model:
+    """Its error names each key at fault, and for one that is mistyped the nearest."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        faults = "; ".join(_describe(each, model) for each in error.errors())
+        raise PointsightError(f"{source}: {faults}" if source else faults) from None
+
+
+def _describe(error: Any, model: type[BaseModel]) -> str:
+    *groups, name = list(map(str, error["loc"])) or [""]
+    key, fault = ".".join([*groups, name]), error["msg"].removeprefix("Value error, ")
+    if error["type"] == "extra_forbidden":
+        schema = model.model_json_schema()
+        parts = schema.get("$defs", {}).values() if groups else [schema]
+        nearest = get_close_matches(name, [field for part in parts for field in part.get("properties", ())], 1, 0)
+        return f"there is no setting '{key}'; the nearest is '{'.'.join(groups + nearest)}'"
+    if error["type"] == "missing":
+        return f"the setting {key} is missing"
+    if error["type"] == "string_type":
+        fault = "it should be text, so put it in quotes"
+    return f"{key}={error['input']!r}: {fault}" if key else fault
