@@ -34,7 +34,7 @@ class Lens:
         if (values.any() and model not in MODELS) or values[count:].any():
             raise PointsightError(
                 f"the distortion model {model!r} with {len(values)} coefficients is none of {', '.join(MODELS)}; "
-                "detect in rectified images, and set image_type=rectified"
+                "detect in rectified images, and set image_geometry=rectified"
             )
         if count == 8 and not values.any() and np.allclose(turn, np.eye(3)) and np.allclose(matrix, projection[:, :3]):
             return None

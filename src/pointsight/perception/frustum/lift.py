@@ -6,10 +6,12 @@ import torch
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.boxes import Boxes
+from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.enclose import enclose
 from pointsight.geometry.pose import wrap_angle, yaw_rotation
 from pointsight.geometry.sightings import Sightings
 from pointsight.geometry.windows import Windows
+from pointsight.models.features import relative_intensity
 from pointsight.models.frustum.frustums import GROWTH, UNKNOWN, Frustums
 from pointsight.models.frustum.network import FrustumNetwork
 from pointsight.ops.frustums import points_in_frustums
@@ -21,9 +23,9 @@ THINNEST = 0.1  # of a fitted box's longest side; a flat face hides its object's
 
 
 @torch.no_grad()
-def lift(network: FrustumNetwork, sightings: Sightings, xyz: Floats, height: Floats, strength: Floats) -> Boxes:
-    """Best first. The camera and the finite points (N, 3) are in the level frame."""
-    camera, classes = sightings.camera, network.settings.classes
+def lift(network: FrustumNetwork, sightings: Sightings, cloud: Cloud, height: Floats) -> Boxes:
+    """Best first. The camera and the cloud, whose points are finite, are in the level frame."""
+    camera, classes, xyz = sightings.camera, network.settings.classes, cloud.xyz
     windows, origin = Windows.through(camera, sightings.rectangles), camera.origin.astype(np.float32)
     axes = windows.scaled_axes(GROWTH).astype(np.float32)
     index, counts = points_in_frustums(xyz, origin, axes, network.settings.points)
@@ -39,6 +41,7 @@ def lift(network: FrustumNetwork, sightings: Sightings, xyz: Floats, height: Flo
     kind = np.array([classes.index(name) if name in classes else UNKNOWN for name in names])
     turn = yaw_rotation(windows.azimuth).astype(np.float32)
     points, lens = points[some] @ turn, (windows.pitch.astype(np.float32), windows.half.astype(np.float32))
+    strength = relative_intensity(cloud.intensity, len(cloud))
     arrays = points, height[index], strength[index], counts[some], *lens, kind
     frustums = Frustums(*(torch.from_numpy(array).to(network.sizes.device) for array in arrays))
     rows, fit, mask = (values.cpu().double().numpy() for values in network(frustums))

@@ -1,7 +1,5 @@
 """The settings that only the `frustum` stages read."""
 
-from typing import Literal
-
 from pydantic import BaseModel, Field, field_validator
 
 
@@ -10,9 +8,6 @@ class FrustumSettings(BaseModel):
         default="PekingU/rtdetr_v2_r18vd", description="The 2D detector for images: a Hugging Face hub id or a folder"
     )
     classes: str = Field(default="", description="Names for the 2D detector's classes, as in `0=person, 2=car`")
-    image_type: Literal["auto", "raw", "rectified"] = Field(
-        default="auto", description="Whether images are raw or rectified. Auto: rectified if a topic's name has `rect`"
-    )
 
     @field_validator("classes")
     @classmethod
