@@ -64,7 +64,7 @@ setup(
         ("share/pointsight", ["package.xml"]),
         *((f"share/pointsight/{folder}", files(folder)) for folder in ("launch", "config", "config/recipes")),
         # `ros2 run` and `ros2 launch` look here, and pip puts console scripts only in bin/.
-        ("lib/pointsight", ["scripts/perception_node", "scripts/pointsight"]),
+        ("lib/pointsight", ["scripts/detector_node", "scripts/perception_node", "scripts/pointsight"]),
     ],
     entry_points={"console_scripts": ["pointsight = pointsight.cli.main:main"]},
     install_requires=[
