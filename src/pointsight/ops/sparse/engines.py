@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 import torch
 from torch import Tensor
 
-from pointsight.errors import PointsightError
+from pointsight.errors import PointsightError, needs_extra
 from pointsight.geometry.arrays import Ints
 from pointsight.ops.sparse.grid import Grid
 from pointsight.ops.sparse.rules import Filter
@@ -38,10 +38,8 @@ def make_grid(keys: Ints, engine: Engine) -> Pyramid:
     """The pyramid over one cloud's voxels."""
     if engine == "native":
         return Grid(keys)
-    try:
+    with needs_extra("engine=spconv", "spconv"):
         from pointsight.ops.sparse.spconv_engine import SpconvGrid
-    except ImportError as error:
-        raise PointsightError(f"engine=spconv needs spconv ({error}); add it with `pip install spconv`") from error
     return SpconvGrid.of_keys(keys)
 
 
