@@ -4,10 +4,15 @@ import numpy as np
 from numpy.random import Generator
 
 from pointsight.geometry.arrays import Floats, Ints
+from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.camera import Camera
-from pointsight.geometry.depth import optical_pose, pinhole
-from pointsight.geometry.pose import Pose, make_pose, yaw_rotation
-from pointsight.simulation.depth_noise import DepthNoise, add_noise
+from pointsight.geometry.depth import optical_pose, pinhole, unproject
+from pointsight.geometry.enclose import enclose
+from pointsight.geometry.labels import NO_LABEL, Labels
+from pointsight.geometry.pose import Pose, invert, make_pose, transform, yaw_rotation
+from pointsight.io.datasets.dataset import EPOCH, SECOND, DatasetScan
+from pointsight.io.datasets.depth import SEGMENT_NAMES
+from pointsight.simulation.depth_noise import TABLE_NOISE, DepthNoise, add_noise
 from pointsight.simulation.render import render
 from pointsight.simulation.tabletop.layouts import Layout
 
@@ -39,3 +44,16 @@ def look(
     depth, face = render(np.concatenate([vertices, TABLE]), faces, camera, world_from_optical)
     items = np.append(owners + 1, (0, 0, 0)).astype(np.uint32)[face]
     return add_noise(depth, camera, noise, rng, items), items
+
+
+def table_scan(layout: Layout, number: int, rng: Generator) -> DatasetScan:
+    """One frame of the benchmark's camera, with each object's true box and pixels."""
+    pose = viewpoint(rng)
+    depth, items = look(layout, CAMERA, pose, TABLE_NOISE, rng)
+    label = np.where(np.isfinite(depth), items > 0, NO_LABEL).astype(np.uint16).ravel()
+    labels = Labels(SEGMENT_NAMES, label, np.ones(len(label), np.float32), items.ravel() * (label == 1))
+    rows = [enclose(transform(at, item.vertices)) for item, at in zip(layout.items, layout.poses, strict=True)]
+    boxes = Boxes.upright(rows, "object", instance=np.arange(len(rows)) + 1).transformed(invert(pose))
+    millimetres = np.rint(np.nan_to_num(depth) * 1000).astype(np.uint16)
+    cloud, stamp = unproject(np.rint(depth * 1000) / 1000, CAMERA), EPOCH + number * SECOND
+    return DatasetScan(f"{number:06}", stamp, cloud, boxes, labels, None, pose, CAMERA, depth=millimetres)

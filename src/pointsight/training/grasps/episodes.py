@@ -44,8 +44,8 @@ class Episodes:
     guide: str  # the scorer that picks the grasps to try
     folder: Path
 
-    def examples(self, seed: int, noise: Generator | None = None) -> Examples | None:
-        """An episode's trials, if it has any. Without `noise`, the view is the very one that they were planned on."""
+    def played(self, seed: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """An episode's rows of PLACED and of TRIED, which are simulated only once."""
         path = self.folder / f"{seed}.npz"
         if not path.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -53,7 +53,11 @@ class Episodes:
             np.savez(partial := path.with_suffix(f".{os.getpid()}.npz"), placed=placed, tried=tried)
             partial.replace(path)
         with np.load(path) as stored:
-            placed, tried = stored["placed"], stored["tried"]
+            return stored["placed"], stored["tried"]
+
+    def examples(self, seed: int, noise: Generator | None = None) -> Examples | None:
+        """An episode's trials, if it has any. Without `noise`, the view is the very one that they were planned on."""
+        placed, tried = self.played(seed)
         if not len(tried) or not (scene := _view(self._layout(placed), seed, noise)).instance.any():
             return None
         around, pose = Surroundings(scene), _unpacked(tried["pose"]).astype(np.float32)

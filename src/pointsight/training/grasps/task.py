@@ -1,5 +1,6 @@
 """The `grasps` task: the scorer learns from trials in physics, which are made as they are first needed."""
 
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,9 @@ class GraspTask(Task):
         self.recipe = recipe
         self.network = load_weights(recipe.weights, GraspScorer) if recipe.weights else GraspScorer(recipe.model)
         meshes = read_items(recipe.data_root / recipe.meshes, "train") if recipe.meshes else []
-        self.episodes = Episodes(meshes * 2 + procedural_items(recipe.procedural), recipe.guide, cache / "episodes")
+        items = meshes * 2 + procedural_items(recipe.procedural)  # scans count double
+        cast = zlib.crc32(" ".join(item.name for item in items).encode())  # episodes name their items by number
+        self.episodes = Episodes(items, recipe.guide, cache / f"episodes-{cast:08x}")
         self._memory: list[Tensor] = []
         self._remembered = 0
 
