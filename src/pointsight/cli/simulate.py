@@ -10,6 +10,8 @@ from pointsight.cli.simulate_tabletop import grasps, tabletop
 from pointsight.errors import PointsightError
 
 simulate = Typer(help="Make labelled synthetic scenes.", no_args_is_help=True, rich_markup_mode=None)
+simulate.command()(grasps)
+simulate.command()(tabletop)
 
 
 @simulate.command()
