@@ -13,7 +13,7 @@ EXTRAS = {
         "open3d>=0.18; platform_system != 'Linux' or platform_machine != 'x86_64'",
     ],
     "grasps": ["mujoco>=3.4", "trimesh>=4.1"],  # for `pointsight simulate grasps`, and to train for the tabletop
-    "detector": ["transformers>=5.27"],  # 2D detections from images, for the `frustum` preset
+    "detector": ["transformers>=5.1"],  # 2D detections from images, for the `frustum` preset
     "train": ["tensorboard>=2.12"],
     "argoverse": ["pyarrow>=12"],
     "fleet": ["ray>=2.9"],
