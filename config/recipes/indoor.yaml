@@ -1,20 +1,20 @@
 # The `indoor` weights. Paths are relative to --data; docs/indoor.md describes the data.
-#   pointsight train indoor --set workers=5
 task: indoor
-steps: 6000
-learning_rate: 0.004
-weight_decay: 0.1
-batch_voxels: 220000
-validate_every: 100000
+steps: 10000
+learning_rate: 0.005
+weight_decay: 0.05
+freeze_norms: 0.08
+batch_voxels: 30000
+validate_every: 2000
 data:
   - path: nyu_depth_v2
     split: train
-    share: 55
-    cameras: 5
+    share: 58
+    cameras: 2
     unsure: [pillow, books, shelves]
-  - {simulate: 2500, path: modelnet10_meshes, split: train, share: 45, trust: 0.5}
+  - {simulate: 900, path: modelnet10_meshes, split: train, share: 42, trust: 0.4}
 calibration:
-  - {simulate: 25, path: modelnet10_meshes, split: train}
+  - {simulate: 40, path: modelnet10_meshes, split: train}
 validation:
   nyu: {path: nyu_depth_v2, split: val}
   rooms: {simulate: 20, path: modelnet10_meshes, split: test}

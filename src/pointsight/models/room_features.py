@@ -9,8 +9,10 @@ import numpy as np
 from numba import njit
 
 from pointsight.geometry.arrays import Floats
+from pointsight.geometry.pose import Pose, make_pose, transform, yaw_rotation
 from pointsight.ops.normals import local_planes
 from pointsight.ops.sparse.grid import Grid
+from pointsight.ops.voxels import voxelise
 
 ROOM_FEATURES = 40
 LIFT = 0.5  # voxels by which the grid is lowered, so that the floor lies within one layer
@@ -18,8 +20,19 @@ SECTORS = 120  # of the view, all round
 COLUMN, COLUMNS = 0.1, 256  # metres, and cells along each side of a wrapping map
 
 
+def square_to_walls(xyz: Floats, level_from_sensor: Pose) -> Pose:
+    """`room_from_level`: a turn of 45° at most, which lays x and y along the walls. The network works in that frame."""
+    voxels = voxelise(transform(level_from_sensor, xyz[:: len(xyz) // 12_000 | 1]), 0.12)
+    a, b = local_planes(Grid(voxels.keys), voxels.centroids, level_from_sensor[:3, 3] + (0, 0, 0.01), 1)[0, :, :2].T
+    bearings = (a + 1j * b) ** 4  # the same for all four walls, and near 0 for what is level
+    mean = bearings.sum()
+    for _ in range(2):  # then without what stands askew
+        mean = bearings[np.cos(np.angle(bearings * np.conj(mean))) > 0.6].sum()
+    return make_pose(yaw_rotation(-np.angle(mean) / 4))
+
+
 def describe_room(grid: Grid, centroids: Floats, size: float, eye: float, floor_seen: bool) -> Floats:
-    """(V, ROOM_FEATURES) for voxels of `size` metres in the level frame, seen from `eye` metres above its origin."""
+    """(V, ROOM_FEATURES) for voxels of `size` metres in the room frame, seen from `eye` metres above its origin."""
     out = np.empty((len(centroids), ROOM_FEATURES), np.float32)
     planes = local_planes(grid, centroids, np.array([0, 0, eye], np.float32), 4)
     _describe_own(out[:, :26], centroids, planes, float(size), float(eye), bool(floor_seen))
@@ -64,16 +77,10 @@ def _describe_walls(out: Floats, xyz: Floats, planes: Floats) -> None:
 
     The wall on each of the four sides is the outermost plane with a fair share of the voxels that face away from it.
     """
-    real = imaginary = 0.0
-    for v in range(len(xyz)):  # the mean of four times the normals' bearings
-        a, b = planes[v, 0] ** 2 - planes[v, 1] ** 2, 2 * planes[v, 0] * planes[v, 1]
-        real, imaginary = real + a * a - b * b, imaginary + 2 * a * b
-    yaw = math.atan2(imaginary, real) / 4
-    cos, sin, step, steps = math.cos(yaw), math.sin(yaw), 0.1, 160
+    step, steps = 0.1, 160
     facing, outermost = np.zeros((4, steps + 1, 2)), np.zeros(4)  # by side and distance: voxels, and their distances
     for v in range(len(xyz)):
-        x, y = cos * xyz[v, 0] + sin * xyz[v, 1], cos * xyz[v, 1] - sin * xyz[v, 0]
-        a, b = cos * planes[v, 0] + sin * planes[v, 1], cos * planes[v, 1] - sin * planes[v, 0]
+        x, y, a, b = xyz[v, 0], xyz[v, 1], planes[v, 0], planes[v, 1]
         side, distance = (int(a > 0), abs(x)) if abs(a) > abs(b) else (2 + int(b > 0), abs(y))
         if max(abs(a), abs(b)) > 0.9:
             slot = min(int(distance / step), steps - 1)
@@ -90,8 +97,7 @@ def _describe_walls(out: Floats, xyz: Floats, planes: Floats) -> None:
             if count > max(0.3 * most, 60):
                 best, outermost[side] = count, (facing[side, slot, 1] + facing[side, slot + 1, 1]) / count
     for v in range(len(xyz)):
-        x, y = cos * xyz[v, 0] + sin * xyz[v, 1], cos * xyz[v, 1] - sin * xyz[v, 0]
-        a, b = cos * planes[v, 0] + sin * planes[v, 1], cos * planes[v, 1] - sin * planes[v, 0]
+        x, y, a, b = xyz[v, 0], xyz[v, 1], planes[v, 0], planes[v, 1]
         along, across = min(outermost[0] - x, outermost[1] + x), min(outermost[2] - y, outermost[3] + y)
         behind, nearest = along if abs(a) > abs(b) else across, min(along, across)
         out[v, 0] = 2 * (a * a - b * b) ** 2 - 1

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from pointsight.geometry.cloud import Cloud
-from pointsight.geometry.pose import Pose, transform
+from pointsight.geometry.pose import Pose, invert, transform
 from pointsight.models.indoor import IndoorNetwork
-from pointsight.models.room_features import LIFT, describe_room
+from pointsight.models.room_features import LIFT, describe_room, square_to_walls
 from pointsight.ops.softmax import softmax
 from pointsight.ops.sparse.engines import Engine, make_grid
 from pointsight.ops.sparse.grid import Grid
@@ -25,7 +25,8 @@ def recognise_room(
 ) -> Scene:
     """The scene in a cloud of finite points."""
     settings, xyz, eye = network.settings, transform(level_from_sensor, cloud.xyz), level_from_sensor[2, 3]
-    voxels = voxelise(xyz, settings.voxel, LIFT)
+    room_from_level = square_to_walls(cloud.xyz, level_from_sensor)
+    voxels = voxelise(transform(room_from_level @ level_from_sensor, cloud.xyz), settings.voxel, LIFT)
     grid, centroids = Grid(voxels.keys), voxels.centroids
     x = describe_room(grid, centroids, settings.voxel, eye if eye > LOWEST_EYE else USUAL_EYE, floor_seen)
     layout = network.layout(grid if engine == "native" else make_grid(voxels.keys, engine), [centroids])
@@ -36,9 +37,11 @@ def recognise_room(
         xyz=xyz,
         height=xyz[:, 2].copy(),
         voxel=voxels.of_point,
-        centroids=centroids,
+        centroids=transform(invert(room_from_level), centroids),
         voxel_height=voxel_height,
         chances=softmax(output.labels),
         label_names=settings.labels,
-        boxes=RoomDetector(network, output, themselves, centroids, voxel_height).boxes(),
+        boxes=RoomDetector(network, output, themselves, centroids, voxel_height)
+        .boxes()
+        .transformed(invert(room_from_level)),
     )

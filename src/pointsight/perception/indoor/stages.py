@@ -18,7 +18,7 @@ from pointsight.perception.motion.stage import Movement
 from pointsight.perception.obstacles import room_obstacles
 from pointsight.perception.settings import PipelineSettings
 from pointsight.perception.stages import Stages, Stopwatch
-from pointsight.perception.warm_up import made_up_drive
+from pointsight.perception.warm_up import made_up_room
 
 
 class IndoorStages(Stages):
@@ -57,7 +57,7 @@ class IndoorStages(Stages):
         return Result(frame.cloud, moved.boxes, labels, marks, flow, moved.tracks, moved.odometry, clock.laps)
 
     def made_up_frames(self) -> Iterator[Frame]:
-        return made_up_drive()
+        return made_up_room()
 
     def reset(self) -> None:
         self._leveller.reset()

@@ -1,4 +1,4 @@
-"""Other rooms, views and cameras, made from a sample. In its level frame, the camera looks along x."""
+"""Other rooms, views and cameras, made from a sample. The camera is above the origin, and looks within 45° of x."""
 
 from dataclasses import replace
 
@@ -28,29 +28,34 @@ def reshape(sample: RoomSample, rng: np.random.Generator) -> RoomSample:
     """Mirrored or not, stretched, and gently bent."""
     scale = np.exp(rng.normal(0, 0.06) + rng.normal(0, 0.045, 3)) * (1, rng.choice([-1, 1]), 1)
     scale[2] **= 0.7  # the heights of furniture vary least
-    turn = yaw_rotation(rng.uniform(0, np.pi))
-    sample = mapped(sample, turn @ np.diag(np.abs(scale)) @ turn.T * np.sign(scale))
-    for waves, metres in ((2.0, 0.025), (5.0, 0.008)):  # radians a metre
-        phase = sample.xyz @ rng.normal(0, waves, (3, 3)).astype(np.float32)
-        sample.xyz[:] += np.sin(phase) @ np.diag(rng.normal(0, metres, 3) * (1, 1, 0.5)).astype(np.float32)
-    return sample
+    sample = mapped(sample, np.diag(scale))
+    phase = sample.xyz @ rng.normal(0, 2.0, (3, 3)).astype(np.float32)  # radians a metre
+    return replace(
+        sample, xyz=sample.xyz + np.sin(phase) @ np.diag(rng.normal(0, (0.015, 0.015, 0.008))).astype(np.float32)
+    )
 
 
-def splice(right: RoomSample, left: RoomSample, rng: np.random.Generator) -> RoomSample:
+def splice(first: RoomSample, second: RoomSample, rng: np.random.Generator) -> RoomSample:
     """One view of two rooms, so that furniture is learnt apart from the room that it stood in."""
-    seams = rng.uniform(-SEAM, SEAM, 2)
-    kept = [
-        side * (sample.xyz[:, 1] - np.float32(np.tan(seam)) * sample.xyz[:, 0]) > 0
-        for sample, seam, side in zip((right, left), seams, (-1, 1), strict=True)
-    ]
-    if min(keep.sum() for keep in kept) < LEAST_POINTS:
-        return right
-    return right.cut(kept[0]).beside(mapped(left.cut(kept[1]), yaw_rotation(seams[0] - seams[1])))
+    right, left = sorted((first, second), key=_bearing)
+    seam = (_bearing(right) + _bearing(left)) / 2 + rng.uniform(-SEAM, SEAM)
+    normal = yaw_rotation(seam)[:, 1].astype(np.float32)
+    kept = right.xyz @ normal < 0, left.xyz @ normal > 0
+    return right.cut(kept[0]).beside(left.cut(kept[1])) if min(map(np.sum, kept)) >= LEAST_POINTS else first
+
+
+def narrow(sample: RoomSample, points: int, rng: np.random.Generator) -> RoomSample:
+    """At most so many points: from a camera with a shorter range, or a narrower view."""
+    if len(sample) <= points:
+        return sample
+    x, y, _ = sample.xyz.T
+    order = x * x + y * y if rng.random() < 0.4 else np.arctan2(y, x) * np.float32(rng.choice([-1, 1]))
+    return sample.cut(order <= np.partition(order, points)[points])
 
 
 def hide_floor(sample: RoomSample, rng: np.random.Generator) -> RoomSample:
     """From a camera that looks too high to see the floor, whose height is then a guess."""
-    slope = (sample.xyz[:, 2] - np.float32(sample.eye)) / np.maximum(sample.xyz[:, 0], 0.1)
+    slope = (sample.xyz[:, 2] - np.float32(sample.eye)) / (np.hypot(sample.xyz[:, 0], sample.xyz[:, 1]) + 0.01)
     low = slope[sample.xyz[:, 2] < 0.06]
     keep = slope > (np.quantile(low, 0.9) if len(low) else -np.inf)
     if keep.sum() < max(LEAST_POINTS, 0.3 * len(keep)):
@@ -65,7 +70,12 @@ def sparser(sample: RoomSample, rng: np.random.Generator) -> RoomSample:
 
 
 def turn(sample: RoomSample, rng: np.random.Generator) -> RoomSample:
-    """Levelled a little wrongly, and turned: a plain cloud's x may point anywhere."""
-    yaw = rng.uniform(-np.pi, np.pi) if rng.random() < 0.4 else rng.normal(0, 0.35)
+    """Levelled and squared a little wrongly. Some rooms have no square walls, and some clouds lie all round."""
+    yaw = rng.uniform(-np.pi, np.pi) if rng.random() < 0.08 else rng.normal(0, 0.04)
     rotation = Rotation.from_euler("xyz", (*rng.normal(0, TILT, 2), yaw)).as_matrix()
     return mapped(sample, rotation, rng.normal(0, 0.015))
+
+
+def _bearing(sample: RoomSample) -> float:
+    x, y, _ = sample.xyz[::50].T
+    return float(np.median(np.arctan2(y, x)))

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from pointsight.geometry.arrays import Floats
 from pointsight.models.indoor import IndoorNetwork
@@ -17,8 +16,7 @@ from pointsight.training.indoor.batch import Ballot, Batch
 from pointsight.training.voting.boxes import PROPOSALS, VOTER_CHANCE, Matches, box_losses, match
 from pointsight.training.voting.losses import like, vote_loss
 
-SMOOTHING = 0.03  # of point labels, many of which geometry cannot tell
-TAUGHT = 12  # samples of a batch that the box network learns from: finding their rough boxes holds a GPU up
+TAUGHT = 12  # samples of a batch that the box network learns from, at most: finding their rough boxes holds a GPU up
 
 
 def losses(network: IndoorNetwork, batch: Batch) -> dict[str, Tensor]:
@@ -27,7 +25,7 @@ def losses(network: IndoorNetwork, batch: Batch) -> dict[str, Tensor]:
     clouds = np.split(centroids, batch.starts[1:-1])
     output = network(x, network.layout(Grid(batch.keys.numpy()), clouds))
     label, pixels, kind, weight = targets
-    missed = cross_entropy(output.objects, kind.long(), reduction="none")
+    missed = -output.objects.T.contiguous().log_softmax(0).gather(0, kind.long()[None])[0]
     terms = {
         "labels": _label_loss(output.labels, label.long(), pixels),
         "objects": 2 * (missed * weight).sum() / (weight.sum() + 1),
@@ -45,13 +43,12 @@ def losses(network: IndoorNetwork, batch: Batch) -> dict[str, Tensor]:
 
 def _label_loss(logits: Tensor, label: Tensor, pixels: Tensor) -> Tensor:
     """Cross-entropy that favours rare classes and full voxels, plus a soft IoU of the pixels."""
-    truth = (label[:, None] == torch.arange(logits.shape[1], device=label.device)) * pixels[:, None]
-    counts, chances = truth.sum(0), logits.softmax(1)
+    logs = logits.T.contiguous().log_softmax(0)  # by class, since PyTorch is slow on short rows
+    right, none = logs.gather(0, label[None])[0], pixels.new_zeros(len(logs))
+    counts, shared = none.index_add(0, label, pixels), none.index_add(0, label, right.exp() * pixels)
     weight = (counts / (counts.sum() + 1) + 0.004).pow(-0.4)[label] * pixels**0.6
-    missed = cross_entropy(logits, label, reduction="none", label_smoothing=SMOOTHING)
-    shared, present = (chances * truth).sum(0), (counts / 1000).clamp(max=1)
-    iou = shared / ((chances * pixels[:, None]).sum(0) + counts - shared + 1)
-    return 2.5 * (missed * weight).sum() / (weight.sum() + 1) + 2.5 * ((1 - iou) * present).sum() / (present.sum() + 1)
+    iou, present = shared / ((logs.exp() * pixels).sum(1) + counts - shared + 1), (counts / 1000).clamp(max=1)
+    return 2.5 * (-right * weight).sum() / (weight.sum() + 1) + 2.5 * ((1 - iou) * present).sum() / (present.sum() + 1)
 
 
 def _box_losses(

@@ -15,7 +15,7 @@ LEAST_LEFT = 0.3  # an object that is cut down to a smaller share of its points 
 
 @dataclass(frozen=True)
 class RoomSample:
-    xyz: Floats  # (N, 3) float32, level frame
+    xyz: Floats  # (N, 3) float32, level and square to the walls
     pixels: Floats  # (N,) how many pixels of a 320×240 image each point stands for
     label: Ints  # (N,) int8, or UNKNOWN
     kind: Ints  # (N,) int8: 0 for background, 1 + the class of the object that the point is on, or UNKNOWN

@@ -10,6 +10,7 @@ from pointsight.geometry.labels import Labels
 from pointsight.geometry.pose import transform
 from pointsight.io.datasets import DatasetScan
 from pointsight.models.indoor import IndoorNetworkSettings
+from pointsight.models.room_features import square_to_walls
 from pointsight.ops.overlap import points_in_boxes
 from pointsight.ops.voxels import voxelise
 from pointsight.perception.floor import RoomLeveller
@@ -30,6 +31,7 @@ def make_sample(scan: DatasetScan, model: IndoorNetworkSettings, unsure: tuple[s
     # True boxes must stay upright. Otherwise the room is a better guide than a recorded pose, which is rough in NYU.
     up = None if scan.boxes is None or scan.world_from_sensor is None else scan.world_from_sensor[2, :3]
     level = leveller(usable.cloud.xyz, up)
+    level = square_to_walls(usable.cloud.xyz, level) @ level
     cells = voxelise(transform(level, usable.cloud.xyz), THIN * model.voxel)
     pixel = np.empty(len(cells), np.intp)  # one of each cell's
     pixel[cells.of_point] = usable.index
