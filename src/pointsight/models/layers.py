@@ -38,7 +38,8 @@ class SparseLayer(nn.Module):
 
     def folded(self) -> Filter:
         """The weights with the norm taken into them."""
-        self._folded = self._folded or self._fold()
+        if self._folded is None:
+            self._folded = self._fold()
         return self._folded
 
     def _fold(self) -> Filter:

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from pointsight.geometry.arrays import Floats, Ints
-from pointsight.ops.device import backend
+from pointsight.ops.device import backend, upload
 from pointsight.ops.sparse import kernels
 from pointsight.ops.sparse.tiles import CHANNELS, LANES, WIDEST
 
@@ -52,6 +52,7 @@ class Rules:
 
     def __init__(self, table: Ints, inputs: int, reverse: Ints | None = None) -> None:
         self.table, self.inputs, self._reverse = table, inputs, reverse
+        self._lists: dict[torch.device, list[tuple[Tensor, ...]]] = {}
 
     def convolve(self, x: Tensor, weight: Tensor) -> Tensor:
         """(outputs, c_out) from x (inputs, c_in) and weight (offsets, c_in, c_out), with gradients for both."""
@@ -80,22 +81,22 @@ class Rules:
 
     def reference(self, x: Tensor, weight: Tensor) -> Tensor:
         """Gather, multiply and scatter in plain PyTorch: what every kernel is checked against."""
-        src, dst, counts = self._by_offset
-        sources, targets = (rows.to(x.device).split(counts) for rows in (src, dst))
+        if x.device not in self._lists:
+            self._lists[x.device] = self._by_offset(x.device)
         out = x.new_zeros(len(self.table), weight.shape[2])
-        for source, target, taps in zip(sources, targets, weight, strict=True):
-            out.index_add_(0, target, (x[source] @ taps).to(out.dtype))  # autocast may have narrowed it
+        for source, target, taps in zip(*self._lists[x.device], weight, strict=True):
+            out.index_add_(0, target, (x.index_select(0, source) @ taps).to(out.dtype))  # autocast narrows products
         return out
 
     @cached_property
     def pairs(self) -> kernels.Pairs:
         return kernels.Pairs(*kernels.list_pairs(self.table))
 
-    @cached_property
-    def _by_offset(self) -> tuple[Tensor, Tensor, list[int]]:
+    def _by_offset(self, device: torch.device) -> list[tuple[Tensor, ...]]:
+        """The input rows of each offset's pairs, and their output rows."""
         offset, dst = np.nonzero(self.table.T >= 0)
         counts = np.bincount(offset, minlength=self.table.shape[1]).tolist()
-        return torch.from_numpy(self.table[dst, offset]).long(), torch.from_numpy(dst.copy()), counts
+        return [upload(rows, device).split(counts) for rows in (self.table[dst, offset], dst)]
 
     def _uploaded(self, x: Tensor) -> DeviceRules:
         from pointsight.ops.sparse.device_grid import DeviceRules
