@@ -51,7 +51,7 @@ ros: $(if $(ROS_DISTRO),.venv/.core,.venv/.ros)
 	touch $@
 
 .venv/.dev: .venv/.core
-	$(INSTALL) --editable '.[simulate,grasps,train,argoverse,fleet,spconv,peers,dev]'
+	$(INSTALL) --editable '.[simulate,grasps,detector,train,argoverse,fleet,spconv,peers,dev]'
 	touch $@
 
 .venv/.ros: .venv/.core
