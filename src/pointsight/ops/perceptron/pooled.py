@@ -7,12 +7,10 @@ import numba
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
-from pointsight.geometry.arrays import Floats
 from pointsight.ops.perceptron.kernels import CHUNK, Layers, pool_groups, to_winners
 from pointsight.ops.perceptron.tiles import BLOCK
-from pointsight.ops.sparse.rules import Filter
+from pointsight.ops.sparse.rules import Filter, as_floats, padded_to
 from pointsight.ops.vectors import LANES
 
 _NO_SHIFTS = np.empty((0, 0), np.float32)
@@ -27,10 +25,10 @@ class PooledPerceptron:
         for taps in filters:
             _, c_in, c_out = taps.weight.shape
             shapes.append((c_in, c_out + -c_out % LANES, sum(map(len, blocks))))
-            matrix = pad(torch.cat([taps.weight[0], taps.bias[None]]), (0, -c_out % BLOCK))
+            matrix = padded_to(torch.cat([taps.weight[0], taps.bias[None]]), BLOCK)
             blocks.append(matrix.unflatten(1, (-1, BLOCK)).transpose(0, 1).flatten())
         widest = max(c_in + -c_in % LANES for c_in, _, _ in shapes)
-        self._layers = Layers(_array(torch.cat(blocks)), np.array(shapes), widest, 0.0 if relu else -np.inf)
+        self._layers = Layers(as_floats(torch.cat(blocks)), np.array(shapes), widest, 0.0 if relu else -np.inf)
 
     def __call__(self, x: Tensor, rows: Tensor | None = None, shifts: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The maxima (G, C) over the groups x (G, K, c_in), and the rows of x, flattened, that gave them.
@@ -48,7 +46,7 @@ class PooledPerceptron:
             table = np.concatenate([table, table[:, -1:].repeat(-size % parts, 1)], 1).reshape(groups * parts, -1)
         out = torch.full((len(table), self._layers.shapes[-1, 1]), -torch.inf, dtype=torch.float32)
         winners = torch.zeros(out.shape, dtype=torch.int32)
-        features, extra = _array(x).reshape(-1, c_in), _NO_SHIFTS if shifts is None else _array(shifts)
+        features, extra = as_floats(x).reshape(-1, c_in), _NO_SHIFTS if shifts is None else as_floats(shifts)
         pool_groups(out.numpy(), winners.numpy(), features, table, extra, self._layers, threads)
         if parts > 1:
             out, part = out.unflatten(0, (groups, parts)).max(1)
@@ -71,10 +69,11 @@ class _PooledProducts(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *grads: Tensor) -> tuple[Tensor, Tensor]:
         x, weight, winners = context.saved_tensors
-        rows, columns = _array(x.flatten(0, 1)), _array(weight.T)
+        c_in = len(weight)
+        rows, columns = (as_floats(padded_to(matrix, LANES)) for matrix in (x.flatten(0, 1), weight.T))
         grad_x, grad_weight = np.zeros_like(rows), np.zeros_like(columns)
-        to_winners(grad_x, grad_weight, _array(grads[0]), winners.contiguous().numpy(), rows, columns)
-        return torch.from_numpy(grad_x).view(x.shape), torch.from_numpy(grad_weight).T
+        to_winners(grad_x, grad_weight, as_floats(grads[0]), winners.contiguous().numpy(), rows, columns)
+        return torch.from_numpy(grad_x)[:, :c_in].reshape(x.shape), torch.from_numpy(grad_weight).T[:c_in]
 
 
 def moments(x: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
@@ -97,7 +96,3 @@ class _Covariance(torch.autograd.Function):
         (centred,), (of_mean, of_covariance) = context.saved_tensors, grads
         shift, mixing = ((grad / len(centred)).to(centred.dtype) for grad in (of_mean, of_covariance + of_covariance.T))
         return torch.addmm(shift, centred, mixing)
-
-
-def _array(tensor: Tensor) -> Floats:
-    return tensor.detach().float().contiguous().numpy()

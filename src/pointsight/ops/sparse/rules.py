@@ -39,9 +39,9 @@ class Filter:
     @cached_property
     def packed(self) -> tuple[Floats, Floats]:
         """Weights as (blocks, offsets, c_in, width), and the bias, both padded to whole vectors."""
-        weight = _padded(self.weight, LANES)
+        weight = padded_to(self.weight, LANES)
         blocks = weight.unflatten(2, (-1, _block_width(weight.shape[2]))).permute(2, 0, 1, 3)
-        return _array(blocks), _array(_padded(self.bias, LANES))
+        return as_floats(blocks), as_floats(padded_to(self.bias, LANES))
 
 
 class Rules:
@@ -74,9 +74,9 @@ class Rules:
             raise ValueError(f"the residual is {tuple(residual.shape)}, not {(len(self.table), c_out)}")
         packed, shift = taps.packed
         out = torch.empty(len(self.table), len(shift), dtype=torch.float32)
-        extra = _NO_RESIDUAL if residual is None else _array(_padded(residual, LANES))
+        extra = _NO_RESIDUAL if residual is None else as_floats(padded_to(residual, LANES))
         floor = 0.0 if relu else -np.inf
-        kernels.convolve(out.numpy(), _array(x), self.pairs, packed, shift, extra, floor, numba.get_num_threads())
+        kernels.convolve(out.numpy(), as_floats(x), self.pairs, packed, shift, extra, floor, numba.get_num_threads())
         return out if len(shift) == c_out else out[:, :c_out].contiguous()
 
     def reference(self, x: Tensor, weight: Tensor) -> Tensor:
@@ -112,7 +112,7 @@ class Rules:
         return Rules(self._reverse, len(self.table)).infer(grad, Filter(weight.mT))
 
     def weight_gradient(self, grad: Tensor, x: Tensor) -> Tensor:
-        inputs, grads = _array(_padded(x, CHANNELS)), _array(_padded(grad, LANES))
+        inputs, grads = as_floats(padded_to(x, CHANNELS)), as_floats(padded_to(grad, LANES))
         out = torch.zeros(self.table.shape[1], inputs.shape[1], grads.shape[1], dtype=torch.float32)
         width = _block_width(grads.shape[1])
         kernels.weight_gradient(out.numpy(), inputs, grads, self.pairs, width, numba.get_num_threads())
@@ -164,11 +164,11 @@ class Convolve(torch.autograd.Function):
         )
 
 
-def _array(tensor: Tensor) -> Floats:
+def as_floats(tensor: Tensor) -> Floats:
     return tensor.detach().float().contiguous().numpy()
 
 
-def _padded(tensor: Tensor, multiple: int) -> Tensor:
+def padded_to(tensor: Tensor, multiple: int) -> Tensor:
     missing = -tensor.shape[-1] % multiple
     return pad(tensor, (0, missing)) if missing else tensor
 
