@@ -9,6 +9,7 @@ from pointsight.perception.gravity import TOLERANCES, Facets, find_up, fit_up
 from pointsight.perception.level import steadied as steadied
 
 SAMPLES = 12_000
+CONE = 2.2  # the tangent of half of the widest field of view
 LEAN = np.cos(np.radians(15))  # a facet whose normal is nearer to up is level
 BAND = 0.06  # m either side of the floor, or more far away
 HELD = 1.3  # m: how high a camera is taken to be, until it has seen the floor
@@ -55,15 +56,20 @@ class RoomLeveller:
         return make_pose([forward, np.cross(up, forward), up], (0.0, 0.0, self._plane[3]))
 
 
-def _camera_axes(xyz: Floats) -> Floats:
-    """Rows of forward, left and up. An optical frame has every point in a cone round z; any other frame has z up."""
+def is_optical(xyz: Floats) -> bool:
+    """Whether finite points (N, 3) lie in a cone round z, as a camera's do in its optical frame."""
     x, y, z = xyz.T
-    most = 0.99 * len(xyz)
-    if np.count_nonzero((np.abs(x) < 2.2 * z) & (np.abs(y) < 2.2 * z)) >= most:
+    return bool(np.count_nonzero(np.maximum(np.abs(x), np.abs(y)) < CONE * z) > 0.99 * len(xyz))
+
+
+def _camera_axes(xyz: Floats) -> Floats:
+    """Rows of forward, left and up. A frame that is not optical has z up, and looks along x or, as SUN RGB-D's, y."""
+    if is_optical(xyz):
         return BODY_FROM_OPTICAL
+    x, y, most = xyz[:, 0], xyz[:, 1], 0.99 * len(xyz)
     return (
         yaw_rotation(-np.pi / 2)
-        if np.count_nonzero(np.abs(x) < 2.2 * y) >= most > np.count_nonzero(x > 0)
+        if np.count_nonzero(np.abs(x) < CONE * y) >= most > np.count_nonzero(x > 0)
         else np.eye(3)
     )
 

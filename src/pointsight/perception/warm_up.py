@@ -1,10 +1,11 @@
-"""A tiny made-up drive that reaches every kernel of the pipeline."""
+"""A tiny made-up drive and room, which reach every kernel of the pipeline."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from pointsight.geometry.cloud import Cloud
+from pointsight.geometry.depth import pinhole, unproject
 from pointsight.perception.frame import Frame
 
 # x y z length width height, and speed along x in m/s: the road, two walls, two cars and a pedestrian.
@@ -31,3 +32,14 @@ def made_up_drive() -> Iterator[Frame]:
         xyz = (blocks[:, :3] + within * blocks[:, 3:6]).astype(np.float32)
         xyz[:, 0] += (blocks[:, 6] - SPEED) * (0.1 * number + time)
         yield Frame(Cloud(xyz, time=time), stamp=number * 10**8)
+
+
+def made_up_room() -> Iterator[Frame]:
+    """Depth frames of a floor and a corner, with a pillar that crosses in front of them."""
+    camera = pinhole(96, 72, 80.0)
+    x, y, _ = unproject(np.ones((72, 96), np.float32), camera).xyz.T.reshape(3, 72, 96)
+    room = 1 / np.maximum.reduce([y / 0.8, (1 + x) / 3.5, (1 - x) / 3.5])
+    for number in range(1, 4):
+        across = 1.5 * x - 0.1 * number + 0.3
+        pillar = np.where(np.abs(across) < 0.2, 1.5 + 3 * across**2, np.inf)
+        yield Frame(unproject(np.minimum(room, pillar), camera), stamp=number * 10**8)

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from pointsight.errors import PointsightError
+from pointsight.errors import needs_extra
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.simulation.meshes import Mesh
 
@@ -27,10 +27,8 @@ class Hits:
 
 def cast(mesh: Mesh, origins: Floats, directions: Floats, rng: np.random.Generator) -> Hits:
     """Follow rays until a surface stops them. `origins` is one point or one for each ray."""
-    try:
+    with needs_extra("Simulating a lidar", "simulate"):
         from open3d.t.geometry import RaycastingScene
-    except ImportError as error:
-        raise PointsightError(f"Simulation needs Open3D, which failed to load ({error}): pip install open3d") from error
     scene = RaycastingScene(nthreads=1)
     scene.add_triangles(mesh.vertices, mesh.faces)
     count = len(directions)

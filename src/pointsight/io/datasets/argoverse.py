@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from pointsight.errors import PointsightError
+from pointsight.errors import PointsightError, needs_extra
 from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.motion import Flow
 from pointsight.geometry.pose import Pose, invert, make_pose, transform
@@ -72,10 +72,8 @@ def _read_poses(path: Path, stamps: list[int]) -> list[Pose]:
 
 
 def _read_columns(path: Path, names: str) -> NDArray[Any]:
-    try:
+    with needs_extra("Reading Argoverse 2", "argoverse"):
         from pyarrow import feather
-    except ImportError as error:
-        raise PointsightError("Argoverse 2's files need pyarrow: pip install pyarrow") from error
     with reading(path):
         table = feather.read_table(path, columns=names.split())
         return np.column_stack([table[name].to_numpy() for name in names.split()])

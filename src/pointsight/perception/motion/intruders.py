@@ -22,11 +22,12 @@ from pointsight.ops.visibility import Depths
 from pointsight.perception.motion.matching import sliding
 from pointsight.perception.motion.odometry import Step
 from pointsight.perception.motion.sweep import Sweep, distance, thin
+from pointsight.perception.motion.zoom import ZOOM
 
-ZOOM = 3.0  # a room that is enlarged by this has the proportions of a street
 RECENT, SETTLED, MEMORY = 0.17, 0.45, 0.9  # seconds back: to measure a shift, to have been there long, and at most
 HEIGHTS = (0.08 * ZOOM, 2.2 * ZOOM)
 REACH = 0.45 * ZOOM  # from a witness to the rest of its mover
+GAP = 0.105 * ZOOM  # seen from above, between things that touch
 WIDEST = 0.9 * ZOOM  # the root mean square radius of a few people abreast
 CRAWL, MAX_SPEED = 0.15 * ZOOM, 3.5 * ZOOM
 WITNESSES, MIN_VOXELS, SAMPLES, MAX_MOVERS = 5, 10, 128, 16
@@ -69,34 +70,57 @@ def find_intruders(now: Sweep, history: list[Past]) -> list[Mover]:
     xyz, old = now.xyz[rows], transform(invert(recent.past_from_now), recent.columns.xyz)
     arrived = _seen_through(recent.depths, transform(recent.past_from_now, xyz))
     left = _seen_through(now.depths, old) & (old[:, 2] > HEIGHTS[0])
-    if np.count_nonzero(arrived) + np.count_nonzero(left) < WITNESSES:
+    signs = np.vstack([xyz[arrived], old[left | recent.moving]])
+    if len(signs) < WITNESSES:
         return []
 
     flat = np.array([1, 1, 0], np.float32)
-    near = Columns.of(thin(np.vstack([xyz[arrived], old[left]]), 400) * flat).nearest(xyz * flat, REACH) >= 0
+    near = _near(xyz * flat, thin(signs, 400) * flat, REACH)
     columns = Columns.of(xyz[near])
     rows, arrived = rows[near][columns.order], arrived[near][columns.order]
     settled = _settled(columns.xyz, oldest) & ~arrived
     slack = _noise(distance(columns.xyz))
-    part, whole = columns.components(np.full(len(rows), 0.11 * ZOOM), 0.1 * ZOOM + slack / 2, settled)
+    part = columns.components(np.full(len(rows), GAP), GAP + slack / 2, settled)[0]
+    touching = _near(columns.xyz * flat, columns.xyz[settled] * flat, GAP)
 
-    target = np.vstack([old[recent.moving | left], old[(old[:, 2] > HEIGHTS[0]) & (old[:, 2] < HEIGHTS[1])]])
+    standing = old[(old[:, 2] > HEIGHTS[0]) & (old[:, 2] < HEIGHTS[1])]
     movers, counts = [], np.bincount(part[~settled], minlength=1)
     for each in np.argsort(-counts, kind="stable")[: min(MAX_MOVERS, np.count_nonzero(counts >= MIN_VOXELS))]:
         mine = part == each
         points = columns.xyz[mine]
-        alone = counts[each] > 0.7 * np.count_nonzero(whole == whole[mine][0])  # not a patch of wall, newly uncovered
+        alone = touching[mine].mean() < 0.5  # not a patch of wall, newly uncovered
         witnesses = np.count_nonzero(arrived[mine])
         if np.sqrt(points[:, :2].var(0).sum()) > WIDEST or not (alone or witnesses >= WITNESSES):
             continue
-        shift = _shift(now, thin(points, SAMPLES), recent, target, columns.xyz[settled])
-        if shift is None:
-            continue
-        if alone and left.any():  # one who walks straight away is only ever where the camera could not see
-            witnesses += np.count_nonzero(Columns.of(points + shift).nearest(old[left], 0.1 * ZOOM) >= 0)
-        if witnesses >= max(WITNESSES, 0.04 * len(points)):
-            movers.append(Mover(rows[mine], -shift / recent.age))
-    return movers
+        shift, misfit = _shift(now, thin(points, SAMPLES), recent, standing, columns.xyz[settled])
+        if alone:  # one who walks straight away is only ever where the camera could not see
+            witnesses += np.count_nonzero(_near(old[left], points + shift))
+        if _near(points + shift, old[recent.moving]).mean() > 0.5:  # it was moving already
+            believed = misfit < (0.85 if witnesses >= WITNESSES else 0.6)
+        else:
+            believed = misfit < 0.7 and witnesses >= max(2 * WITNESSES, 0.04 * len(points))
+        if believed and CRAWL < np.linalg.norm(shift) / recent.age < MAX_SPEED:
+            uncovered = touching[mine] & ~_near(points + shift, standing)  # part of the furniture beside it
+            movers.append(Mover(rows[mine][~uncovered], -shift / recent.age))
+    return _with_limbs(now, [mover for mover in movers if len(mover.rows) >= MIN_VOXELS])
+
+
+def _with_limbs(now: Sweep, movers: list[Mover]) -> list[Mover]:
+    """The image's edge or a hole can cut an arm from its body. Movers come largest first."""
+    bodies: list[Mover] = []
+    for mover in movers:
+        for index, body in enumerate(bodies):
+            apart = np.linalg.norm(now.xyz[mover.rows, :2].mean(0) - now.xyz[body.rows, :2].mean(0))
+            if apart < REACH * (1.5 if 3 * len(mover.rows) < len(body.rows) else 0.8):
+                bodies[index] = body._replace(rows=np.append(body.rows, mover.rows))
+                break
+        else:
+            bodies.append(mover)
+    return bodies
+
+
+def _near(xyz: Floats, others: Floats, radius: float = 0.08 * ZOOM) -> Mask:
+    return Columns.of(others).nearest(xyz, radius) >= 0
 
 
 def _noise(reach: Floats) -> Floats:
@@ -118,8 +142,8 @@ def _settled(xyz: Floats, past: Past) -> Mask:
     return (found >= 0) & close & ~past.moving[found]
 
 
-def _shift(now: Sweep, xyz: Floats, past: Past, old: Floats, taken: Floats) -> Floats | None:
-    """(3,) what takes these points back to where they were, unless staying put fits about as well."""
+def _shift(now: Sweep, xyz: Floats, past: Past, old: Floats, taken: Floats) -> tuple[Floats, float]:
+    """What takes these points back to where they were (3,), and its cost as a share of that of staying put."""
     squat = (1, 1, 0.5)  # so that a person fits within the vote's layers
     shifts, shares = vote(old * squat, xyz * squat, np.array([0, len(xyz)]), MAX_SPEED * past.age, 3, taken * squat)
     motion = sliding(np.vstack([np.zeros((2, 2)), shifts[0, shares[0] > 0.3]]))
@@ -134,4 +158,4 @@ def _shift(now: Sweep, xyz: Floats, past: Past, old: Floats, taken: Floats) -> F
         motion[1:, :2] += 1.3 * step[:, :, 0]
     speed = distance(motion) / past.age
     best = 1 + np.argmin((fit.cost * (1 + 0.3 * speed / MAX_SPEED))[1:])
-    return motion[best, :3] if fit.cost[best] < 0.75 * fit.cost[0] and CRAWL < speed[best] < MAX_SPEED else None
+    return motion[best, :3], float(fit.cost[best] / (fit.cost[0] + 1e-6))

@@ -8,9 +8,9 @@ ACCELERATION = 3.0  # m/s², as a standard deviation
 OUTLIER = 12.0  # a squared Mahalanobis distance in the plane that 1 in 400 exceeds
 
 
-def predict(state: Floats, covariance: Floats, seconds: float) -> tuple[Floats, Floats]:
+def predict(state: Floats, covariance: Floats, seconds: float, acceleration: float) -> tuple[Floats, Floats]:
     step = np.eye(4) + np.eye(4, k=2) * seconds
-    push = np.kron([[seconds**2 / 2], [seconds]], np.eye(2)) * ACCELERATION
+    push = np.kron([[seconds**2 / 2], [seconds]], np.eye(2)) * acceleration
     return state @ step.T, step @ covariance @ step.T + push @ push.T
 
 

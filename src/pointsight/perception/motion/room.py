@@ -3,7 +3,7 @@
 Odometry and tracks are the street's, run on a scene that is enlarged until furniture is as large as cars.
 """
 
-from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,36 +12,68 @@ from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.enclose import enclose
 from pointsight.geometry.labels import LABEL_OF_BOX
-from pointsight.geometry.motion import DYNAMIC_SPEED, Flow, Odometry, Tracks
-from pointsight.geometry.pose import Pose, invert, make_pose, transform
+from pointsight.geometry.motion import DYNAMIC_SPEED, Flow, Tracks
+from pointsight.geometry.pose import invert, transform
 from pointsight.ops.columns import Columns
 from pointsight.ops.overlap import points_in_boxes
+from pointsight.ops.registration import Patches, stiffness
 from pointsight.ops.visibility import VOXEL
 from pointsight.ops.voxels import voxelise
 from pointsight.perception.frame import Frame, Scene
-from pointsight.perception.motion.intruders import ZOOM, Mover, Past, aged, find_intruders
+from pointsight.perception.motion.intruders import Mover, Past, aged, find_intruders
+from pointsight.perception.motion.kalman import ACCELERATION
 from pointsight.perception.motion.odometry import Step
 from pointsight.perception.motion.stage import FAINT, Motion, Movement
-from pointsight.perception.motion.sweep import Sweep, thin
+from pointsight.perception.motion.sweep import BODY, LANDMARKS, MOVABLE, NOISE, Sweep, distance, thin
 from pointsight.perception.motion.things import OBSTACLE, Things
+from pointsight.perception.motion.tracker import Tracker
+from pointsight.perception.motion.zoom import (
+    LINEAR,
+    ZOOM,
+    enlarged_frame,
+    scaled,
+    stretched,
+    true_odometry,
+    true_tracks,
+)
 from pointsight.perception.settings import PipelineSettings
 
 MARGIN = 0.05  # metres round a box whose points carry its id
 STRUCTURE = ("wall", "floor", "ceiling", "window", "picture")  # is no part of any box
+STRAY = 0.25  # of the usual number of points in a voxel
 STILL, WALKING = 0.05 * ZOOM, 0.25 * ZOOM  # the standard deviation of a velocity
-LINEAR = np.repeat([1 / ZOOM, 1], 3)  # takes a twist back to metres
+
+
+class RoomSweep(Sweep):
+    @cached_property
+    def landmarks(self) -> Patches:
+        """Depth is dense, so every surface shows its own normal. Far off, noise calls for a wider look."""
+        order = self.columns.order
+        low = self.height[order] < BODY[0]
+        standing, ground = thin(order[~low], LANDMARKS[0]), thin(order[low], LANDMARKS[1] // 2)
+        rows = np.concatenate([standing, ground])
+        xyz = self.xyz.take(rows, 0)
+        spread = self.columns.spread(xyz, np.minimum(0.35 + 0.003 * distance(xyz) ** 2, 1.1))
+        spread[len(standing) :] += np.diag([1.0, 1.0, 0.0])
+        hold = stiffness(spread, NOISE)
+        hold = hold @ hold / np.trace(hold, axis1=1, axis2=2)[:, None, None]  # or noise holds it along walls too
+        weight = 1 - 0.98 * self.chance(MOVABLE, rows).astype(np.float64)
+        return Patches(xyz, hold, weight, np.full(len(rows), np.inf), np.array([0, len(standing), len(rows)]))
 
 
 class RoomMotion(Motion):
     """What moves and is no furniture, such as a person, has a track and an instance, but is not among the boxes."""
 
+    SWEEP = RoomSweep
+
     def __init__(self, device: str = "cpu") -> None:
         super().__init__(device)
+        self._tracker = Tracker(ACCELERATION * ZOOM)
         self._restless = np.zeros((0, 3), np.float32)  # the last frame's moving points, in the sensor's frame
 
     def update(self, frame: Frame, scene: Scene, settings: PipelineSettings) -> Movement:
-        moved = super().update(_enlarged_frame(frame), self._enlarged(frame, scene), settings)
-        boxes, flow = _scaled(moved.boxes, 1 / ZOOM), None
+        moved = super().update(enlarged_frame(frame), self._enlarged(frame, scene), settings)
+        boxes, flow = scaled(moved.boxes, 1 / ZOOM), None
         moving = np.zeros(len(scene.centroids), bool)
         if moved.flow:
             velocity = moved.flow.velocity / np.float32(ZOOM)
@@ -52,13 +84,13 @@ class RoomMotion(Motion):
             boxes[boxes.name != OBSTACLE],
             _instances(scene, boxes).take(scene.voxel),
             flow,
-            moved.tracks and _true_tracks(moved.tracks),
-            moved.odometry and _true_odometry(moved.odometry),
+            moved.tracks and true_tracks(moved.tracks),
+            moved.odometry and true_odometry(moved.odometry),
         )
 
     def follow(self, frame: Frame, scene: Scene, min_score: float) -> tuple[Boxes, Tracks]:
-        boxes, tracks = super().follow(_enlarged_frame(frame), self._enlarged(frame, scene), min_score)
-        return _scaled(boxes, 1 / ZOOM), _true_tracks(tracks)
+        boxes, tracks = super().follow(enlarged_frame(frame), self._enlarged(frame, scene), min_score)
+        return scaled(boxes, 1 / ZOOM), true_tracks(tracks)
 
     def twist(self, frame: Frame) -> Floats:
         return super().twist(frame) * LINEAR
@@ -68,16 +100,20 @@ class RoomMotion(Motion):
         xyz = scene.centroids * np.float32(ZOOM)
         voxels, restless = voxelise(xyz, VOXEL, 0.5), self._restless[: None if self.since_last(frame) else 0]
         near = Columns.of(transform(scene.level_from_sensor, restless) * ZOOM).nearest(voxels.centroids, 0.2 * ZOOM)
+        # A voxel with far fewer points than others at its range holds the tail of the noise, or flying pixels.
+        count = np.bincount(voxels.of_point, np.bincount(scene.voxel, minlength=len(xyz)))
+        shell = distance(voxels.centroids).astype(np.intp)
+        stray = count < STRAY * (np.bincount(shell, count) / np.maximum(np.bincount(shell), 1))[shell]
         return Scene(
-            level_from_sensor=_stretched(scene.level_from_sensor, ZOOM),
+            level_from_sensor=stretched(scene.level_from_sensor, ZOOM),
             xyz=xyz,
             height=xyz[:, 2].copy(),
             voxel=voxels.of_point,
             centroids=voxels.centroids,
-            voxel_height=voxels.centroids[:, 2].copy(),
+            voxel_height=np.where(stray, -np.inf, voxels.centroids[:, 2]),  # a sweep leaves out what is far too low
             chances=(near >= 0).astype(np.float32)[:, None],
             label_names=("pedestrian",),
-            boxes=_scaled(scene.boxes, ZOOM),
+            boxes=scaled(scene.boxes, ZOOM),
         )
 
     def _find_movers(
@@ -128,29 +164,3 @@ def _instances(scene: Scene, boxes: Boxes) -> Ints:
         box = points_in_boxes(scene.centroids[rows], alike.rows, MARGIN)
         instance[rows[box >= 0]] = alike.instance[box[box >= 0]]
     return instance
-
-
-def _enlarged_frame(frame: Frame) -> Frame:
-    given = frame.odom_from_sensor
-    return frame if given is None else replace(frame, odom_from_sensor=_stretched(given, ZOOM))
-
-
-def _stretched(pose: Pose, factor: float) -> Pose:
-    return make_pose(pose[:3, :3], pose[:3, 3] * factor)
-
-
-def _scaled(boxes: Boxes, factor: float) -> Boxes:
-    return replace(boxes, centre=boxes.centre * factor, size=boxes.size * factor)
-
-
-def _true_tracks(tracks: Tracks) -> Tracks:
-    lengths = (values / ZOOM for values in (tracks.velocity, tracks.position_sigma, tracks.velocity_sigma))
-    return Tracks(_scaled(tracks.boxes, 1 / ZOOM), *lengths, unseen=tracks.unseen)
-
-
-def _true_odometry(odometry: Odometry) -> Odometry:
-    square = np.outer(LINEAR, LINEAR)
-    pose = _stretched(odometry.odom_from_sensor, 1 / ZOOM)
-    return Odometry(
-        pose, odometry.pose_covariance * square, odometry.twist * LINEAR, odometry.twist_covariance * square
-    )

@@ -48,6 +48,8 @@ class Movement:
 class Motion:
     """Takes one sensor's frames in order. `device` is where FlowNet3D runs, if it is chosen."""
 
+    SWEEP = Sweep
+
     def __init__(self, device: str = "cpu") -> None:
         self._odometer, self._tracker, self._learned_flow = Odometer(), Tracker(), LearnedPointFlow(device)
         self.reset()
@@ -132,7 +134,7 @@ class Motion:
     ) -> tuple[Sweep, Step | None]:
         if before and self._odometer.twist is None and (eye := find_eye(before.scene)).any():
             before = replace(before, eye=eye)
-        sweep = Sweep.of(scene, twist, before.eye if before else np.zeros(3))
+        sweep = self.SWEEP.of(scene, twist, before.eye if before else np.zeros(3))
         if before and (step := self._odometer.advance(sweep, before, seconds, frame.odom_from_sensor)):
             return step.now, step
         self._odometer.restart(frame.odom_from_sensor)

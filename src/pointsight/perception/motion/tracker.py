@@ -45,7 +45,8 @@ Table = NDArray[np.void]
 
 
 class Tracker:
-    def __init__(self) -> None:
+    def __init__(self, acceleration: float = kalman.ACCELERATION) -> None:
+        self._acceleration = acceleration
         self._table: Table = np.zeros(0, TRACK)
         self._issued = 0
 
@@ -65,7 +66,7 @@ class Tracker:
 
     def update(self, things: Things, step: Step | None, min_score: float) -> Boxes:
         """The boxes to publish, steadied by their tracks. Without a step from the last frame, every track ends."""
-        seen, table = _as_tracks(things), _predict(self._table, step) if step else self._table[:0]
+        seen, table = _as_tracks(things), _predict(self._table, step, self._acceleration) if step else self._table[:0]
         track, thing = _associate(table, seen)
         table[track] = _merge(table[track], seen[thing], min_score)
         missed = np.setdiff1d(np.arange(len(table)), track)
@@ -89,12 +90,12 @@ class Tracker:
         return (np.arange(self._issued - count, self._issued) % (2**32 - 1) + 1).astype(np.uint32)
 
 
-def _predict(table: Table, step: Step) -> Table:
+def _predict(table: Table, step: Step, acceleration: float) -> Table:
     now_from_before, seconds = invert(step.before_from_now), step.seconds
     # The two scenes were deskewed with different velocities.
     blur = step.now.bend(step.now.scene_twist - step.before.scene_twist)
     table, turn = table.copy(), np.kron(np.eye(2), now_from_before[:2, :2])
-    state, covariance = kalman.predict(table["state"], table["covariance"], seconds)
+    state, covariance = kalman.predict(table["state"], table["covariance"], seconds, acceleration)
     centre = transform(now_from_before, np.column_stack([state[:, :2], table["z"]]))
     table["state"], table["z"] = np.column_stack([centre[:, :2], (state @ turn.T)[:, 2:]]), centre[:, 2]
     table["covariance"] = turn @ covariance @ turn.T + np.diag([blur, blur, 0, 0]) ** 2
