@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from pointsight.cli.console import console, progress
+from pointsight.cli.simulate_rooms import rooms
 from pointsight.cli.simulate_tabletop import grasps, tabletop
 from pointsight.errors import PointsightError
 
