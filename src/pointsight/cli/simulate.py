@@ -11,6 +11,7 @@ from pointsight.cli.simulate_tabletop import grasps, tabletop
 from pointsight.errors import PointsightError
 
 simulate = Typer(help="Make labelled synthetic scenes.", no_args_is_help=True, rich_markup_mode=None)
+simulate.command()(rooms)
 simulate.command()(grasps)
 simulate.command()(tabletop)
 
