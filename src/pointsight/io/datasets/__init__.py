@@ -4,7 +4,16 @@ import os
 from pathlib import Path
 
 from pointsight.errors import PointsightError
-from pointsight.io.datasets import argoverse, depth, kitti_object, kitti_raw, kitti_tracking, plain, semantic_kitti
+from pointsight.io.datasets import (
+    argoverse,
+    depth,
+    kitti_object,
+    kitti_raw,
+    kitti_tracking,
+    plain,
+    semantic_kitti,
+    sun_rgbd,
+)
 from pointsight.io.datasets.dataset import Dataset, DatasetScan
 
 __all__ = ["Dataset", "DatasetScan", "open_dataset"]
