@@ -25,6 +25,8 @@ LAYOUTS = (
     kitti_raw.find,
     semantic_kitti.find,
     argoverse.find,
+    sun_rgbd.find_packed,
+    sun_rgbd.find_extracted,
     depth.find_images,
     depth.find_scenes,
     plain.find_labelled,
