@@ -1,7 +1,8 @@
 # The `frustum` weights: Frustum PointNets v1. Paths are relative to --data.
 task: frustum
-steps: 8000
-batch: 768
+box_weights: street
+steps: 4400
+batch: 80
 learning_rate: 0.004
 data:
   - {path: kitti_object, split: train, share: 27}

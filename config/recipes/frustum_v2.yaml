@@ -1,13 +1,14 @@
 # Frustum PointNets v2, on PointNet++. Paths are relative to --data.
 task: frustum
-steps: 8000
-batch: 768
+box_weights: street
+steps: 4400
+batch: 80
 learning_rate: 0.004
 model:
   segmenter:  # radii are in widths of the 2D box
     name: pointnet2
     levels:
-      - centres: 96
+      - centres: 64
         balls: [{radius: 0.12, neighbours: 8, widths: [32, 32]}, {radius: 0.3, neighbours: 16, widths: [32, 64]}]
       - centres: 24
         balls: [{radius: 0.4, neighbours: 8, widths: [64, 64]}, {radius: 0.9, neighbours: 24, widths: [64, 128]}]
@@ -16,7 +17,7 @@ model:
   estimator:  # radii are in metres
     name: pointnet2
     levels:
-      - {centres: 48, balls: [{radius: 0.5, neighbours: 16, widths: [64, 64]}]}
+      - {centres: 32, balls: [{radius: 0.5, neighbours: 16, widths: [64, 64]}]}
       - {centres: 16, balls: [{radius: 1.2, neighbours: 16, widths: [64, 128]}]}
     whole: [128, 256]
 data:

@@ -18,7 +18,7 @@ WIDTH = 64
 class Refiner(nn.Module):
     def __init__(self, points: int) -> None:
         super().__init__()
-        self.points, self.boxnet = points, BoxNet(CONTEXT, 1, WIDTH, context_width=2 * CONTEXT)
+        self.points, self.boxnet = points, BoxNet(CONTEXT, 1, WIDTH)
         self.margin: Tensor
         self.steps: Tensor
         self.register_buffer("margin", torch.tensor(MARGIN).float(), persistent=False)

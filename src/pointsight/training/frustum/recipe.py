@@ -24,6 +24,7 @@ class Validation(Strict):
 
 class FrustumRecipe(Recipe):
     model: FrustumNetworkSettings = Field(default=FrustumNetworkSettings(), description="Unless `weights` has its own")
+    box_weights: str | None = Field(default=None, description="A street model, whose box network starts the refiner")
     data: tuple[FrustumSource, ...] = Field(min_length=1)
     validation: Validation | None = None
     batch: PositiveInt = Field(default=64, ge=2, description="Frustums, for each process and step")

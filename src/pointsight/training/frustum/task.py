@@ -12,6 +12,7 @@ from pointsight.geometry.sightings import Sightings
 from pointsight.io.datasets import open_dataset
 from pointsight.io.sighting_files import NOTHING, read_sightings
 from pointsight.models.frustum.network import FrustumNetwork
+from pointsight.models.voting import VotingNetwork
 from pointsight.models.weights import load_weights
 from pointsight.ops.device import upload
 from pointsight.perception.frame import Frame
@@ -34,6 +35,15 @@ class FrustumTask(Task):
     def __init__(self, recipe: FrustumRecipe, cache: Path) -> None:
         self.recipe = recipe
         self.network = load_weights(recipe.weights, FrustumNetwork) if recipe.weights else FrustumNetwork(recipe.model)
+        if recipe.box_weights and not recipe.weights:
+            ours, theirs = (
+                self.network.refiner.boxnet,
+                load_weights(recipe.box_weights, VotingNetwork).boxnet.state_dict(),
+            )
+            shapes = {name: value.shape for name, value in ours.state_dict().items() if not name.startswith("context")}
+            ours.load_state_dict(
+                {name: theirs[name] for name in shapes if theirs[name].shape == shapes[name]}, strict=False
+            )
         classes = self.network.settings.classes
         shelves = [load_shelf(source, classes, recipe.data_root, recipe.cache or cache) for source in recipe.data]
         chances = np.concatenate(
