@@ -135,9 +135,9 @@ def test_other_runs_and_folders_are_not_overwritten(recipe, tmp_path):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"stpes": 3}, "no field 'stpes'; the nearest is 'steps'"),
+        ({"stpes": 3}, "no setting 'stpes'; the nearest is 'steps'"),
         ({"task": "road"}, "needs a line `task:`"),
-        ({"data": [{"pth": "x"}]}, "the nearest is 'path'"),
+        ({"data": [{"pth": "x"}]}, "the nearest is 'data.0.path'"),
         ({"data": [{"path": "x", "split": 0o12}]}, "put it in quotes"),
         ({"data": [{"path": "nowhere"}]}, "nowhere"),
         ({"model": TINY | {"boxes": ["car"]}}, r"list its own \(crate\)"),

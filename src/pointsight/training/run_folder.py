@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from pointsight.errors import PointsightError
+from pointsight.errors import PointsightError, needs_extra
 from pointsight.models.weights import Network, save_weights
 from pointsight.training.recipe import MAY_CHANGE, Recipe
 
@@ -38,10 +38,8 @@ class RunFolder:
         return int(state["step"]), state.get("done", state["step"] / self._recipe["steps"])
 
     def begin(self, step: int) -> None:
-        try:
+        with needs_extra("training's log", "train"):
             from torch.utils.tensorboard import SummaryWriter
-        except ImportError as error:
-            raise PointsightError("training logs to TensorBoard; add it with `pip install tensorboard`") from error
         (self.path / "recipe.json").write_text(json.dumps(self._recipe, indent=2))
         self._board = SummaryWriter(str(self.path / "tensorboard"), purge_step=step + 1)
 

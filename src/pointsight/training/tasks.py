@@ -1,15 +1,11 @@
 """The tasks that a recipe can name, and reading a recipe."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
-
-import yaml
-from pydantic import ValidationError
 
 from pointsight.errors import PointsightError
 from pointsight.io.text import reading
+from pointsight.io.values import assign, checked, parse_yaml, split_override
 from pointsight.share import config_folder
 from pointsight.training.flow import FlowTask
 from pointsight.training.frustum.task import FrustumTask
@@ -42,36 +38,13 @@ def load_recipe(name: str, overrides: Sequence[str] = (), data_root: Path | None
     if not path.is_file():
         raise PointsightError(f"the recipe '{name}' is neither a file nor one of those shipped: {', '.join(shipped)}")
     with reading(path):
-        values = yaml.safe_load(path.read_bytes())
+        values = parse_yaml(path.read_bytes(), path)
     if not isinstance(values, dict) or str(values.get("task")) not in TASKS:
         raise PointsightError(f"{path} needs a line `task:` with one of: {', '.join(TASKS)}")
     if data_root is not None:
         values["data_root"] = data_root
     for override in overrides:
-        key, equals, text = override.partition("=")
-        if not equals:
-            raise PointsightError(f"'{override}' should read KEY=VALUE")
-        *groups, last = key.split(".")
-        with reading(f"'{override}'"):
-            level = values
-            for group in groups:
-                level = level.setdefault(group, {})
-            level[last] = yaml.safe_load(text)
+        key, text = split_override(override)
+        assign(values, key, parse_yaml(text, f"'{override}'"))
     kind = TASKS[values["task"]]
-    try:
-        return kind, kind.RECIPE.model_validate(values)
-    except ValidationError as error:
-        raise PointsightError(
-            f"{path}: " + "; ".join(_describe(each, kind.RECIPE) for each in error.errors())
-        ) from None
-
-
-def _describe(error: Any, recipe: type[Recipe]) -> str:
-    key = ".".join(map(str, error["loc"]))
-    if error["type"] == "string_type":
-        return f"{key}={error['input']!r} should be text: put it in quotes"
-    if error["type"] != "extra_forbidden":
-        return f"{key}: {error['msg'].removeprefix('Value error, ')}"
-    schema = recipe.model_json_schema()
-    valid = [name for part in (schema, *schema.get("$defs", {}).values()) for name in part.get("properties", ())]
-    return f"there is no field '{key}'; the nearest is '{get_close_matches(str(error['loc'][-1]), valid, 1, 0)[0]}'"
+    return kind, checked(kind.RECIPE, values, path)
