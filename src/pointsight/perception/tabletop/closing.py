@@ -20,7 +20,7 @@ class Closing(IntEnum):
     PURITY = 1  # the share that is on the main object
     LEFT_GAP = 2  # m from the open pad to its contact
     RIGHT_GAP = 3
-    LEFT_FACING = 4  # the mean cosine between the contact's normals and the closing axis
+    LEFT_FACING = 4  # the mean cosine between the contact's normals and the way to its pad
     RIGHT_FACING = 5
     BITE = 6  # m from the fingertips back to the nearest point to the palm
 
@@ -57,10 +57,10 @@ def _describe(
         own, on_left, on_right, left_facing, right_facing = 0, 1e-6, 1e-6, 0.0, 0.0
         for i in range(len(rows)):
             normal = normals[rows[i]]
-            facing = abs(normal[0] * pose[0, 1] + normal[1] * pose[1, 1] + normal[2] * pose[2, 1])
+            facing = normal[0] * pose[0, 1] + normal[1] * pose[1, 1] + normal[2] * pose[2, 1]
             own += instance[rows[i]] == main[g]
             if places[i, 1] < left + PATCH:
-                on_left, left_facing = on_left + 1, left_facing + facing
+                on_left, left_facing = on_left + 1, left_facing - facing
             if places[i, 1] > right - PATCH:
                 on_right, right_facing = on_right + 1, right_facing + facing
         row = table[g]

@@ -46,7 +46,8 @@ class GraspPlanner:
     def search(self, around: Surroundings, hand: Gripper, limits: Limits, rng: Generator) -> tuple[Candidates, Floats]:
         """Candidates from all over the objects, then more near the best of them, with their scores."""
         grasps = limits.allowed(fit(around, sample_frames(around, FRAMES, limits.direction, rng), hand))
-        grasps = grasps[np.sort(in_turns(grasps.instance, rng.permutation(len(grasps)))[:SCORED])]
+        promising = np.argsort(-(grasps.antipodal + 0.05) * rng.random(len(grasps)))
+        grasps = grasps[np.sort(in_turns(grasps.instance, promising)[:SCORED])]
         scores = self.score(around, grasps, hand)
         if not len(grasps):
             return grasps, scores

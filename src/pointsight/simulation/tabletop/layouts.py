@@ -13,7 +13,6 @@ from scipy.spatial.transform import Rotation
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.pose import make_pose, transform, yaw_rotation
 from pointsight.simulation.tabletop.items import Item
-from pointsight.simulation.tabletop.world import World
 
 Kind = Literal["packed", "pile", "stacked"]
 
@@ -47,6 +46,8 @@ def arrange(
 
 def lay_out(rng: Generator, items: Sequence[Item], kind: Kind) -> Layout:
     """These items, put down in turn. A stacked one stands on what is below it, or else is packed."""
+    from pointsight.simulation.tabletop.world import World  # a `Layout` alone needs no MuJoCo
+
     world = World(items, np.array([make_pose(None, (0, 0, 10 + 2 * index)) for index in range(len(items))]))
     for index, item in enumerate(items):
         rotation = yaw_rotation(rng.uniform(0, 2 * np.pi))
