@@ -31,8 +31,14 @@ def tiny_detector(tmp_path_factory):
     config = transformers.RTDetrV2Config(
         backbone_config=transformers.RTDetrResNetConfig(layer_type="basic", **backbone),
         id2label={0: "person", 1: "car"},
-        **{"encoder_in_channels": widths, "decoder_in_channels": widths, "encoder_hidden_dim": 16, "d_model": 16},
-        **{"encoder_ffn_dim": 16, "decoder_ffn_dim": 16, "decoder_layers": 2, "num_queries": 20},
+        encoder_in_channels=widths,
+        decoder_in_channels=widths,
+        encoder_hidden_dim=16,
+        d_model=16,
+        encoder_ffn_dim=16,
+        decoder_ffn_dim=16,
+        decoder_layers=2,
+        num_queries=20,
         initializer_bias_prior_prob=0.9,
     )
     transformers.RTDetrV2ForObjectDetection(config).save_pretrained(folder)
