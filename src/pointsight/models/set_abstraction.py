@@ -77,12 +77,12 @@ class LocalPointNet(nn.Module):
             pooled, _ = kernel(neighbour.flatten(0, 1), rows.flatten(0, 1), centre.flatten(0, 1))
             return pooled.unflatten(0, centres.shape[:2])
         # Offsets are taken before the layer here, whose 16-bit arithmetic on a GPU would lose them among the positions.
-        pairs = self.of_offset((group(points.xyz, rows) - centres[:, :, None]) / self.ball.radius)
+        pairs = self.of_offset((group(points.xyz, rows) - centres[:, :, None]).flatten(0, 2) / self.ball.radius)
         if self.of_neighbour is not None:
-            pairs = pairs + group(self.of_neighbour(points.features), rows)
+            pairs += group(self.of_neighbour(points.features), rows).flatten(0, 2)
         if self.of_centre is not None:
-            pairs = pairs + self.of_centre(centre_features)[:, :, None]
-        return self.rest.pooled(pairs.relu())
+            pairs += self.of_centre(centre_features).flatten(0, 1).repeat_interleave(rows.shape[2], 0)
+        return self.rest.pooled(pairs.relu_().unflatten(0, rows.shape))
 
 
 class SetAbstraction(nn.Module):

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit, prange, uint64
 
 from pointsight.geometry.arrays import Floats, Ints
-from pointsight.ops.perceptron.tiles import BLOCK, ROWS, layer_tile
+from pointsight.ops.perceptron.tiles import BLOCK, ROWS, add_row, layer_tile
 from pointsight.ops.vectors import LANES
 
 CHUNK = 96  # rows in the cache at once: whole tiles
@@ -113,12 +113,10 @@ def _list_channels(channels: Ints, first: int, used: Ints, x: Floats, row: int, 
 
 @njit(cache=True, nogil=True)
 def to_winners(grad_x: Floats, grad_weight: Floats, grad: Floats, winners: Ints, x: Floats, weight: Floats) -> None:
-    """Add the gradients of the maxima (G, C), each of which one row of x gave. Weights are (C, c_in) here."""
+    """Add the gradients of the maxima (G, C), each won by one row of x. Weights are (C, c_in), in whole vectors."""
+    width = x.shape[1]
     for group in range(len(grad)):
-        for channel in range(uint64(grad.shape[1])):
-            factor, row = grad[group, channel], uint64(winners[group, channel])
-            if factor != 0:
-                for c in range(uint64(x.shape[1])):
-                    grad_x[row, c] += factor * weight[channel, c]
-                for c in range(uint64(x.shape[1])):
-                    grad_weight[channel, c] += factor * x[row, c]
+        for channel in range(grad.shape[1]):
+            factor, row = grad[group, channel], winners[group, channel]
+            add_row((grad_x, row, weight, channel, factor, width))
+            add_row((grad_weight, channel, x, row, factor, width))

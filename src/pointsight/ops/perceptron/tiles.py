@@ -68,3 +68,13 @@ def _keep_largest(b: ir.IRBuilder, best: Value, winner: Value, candidates: list[
         most, owner = b.select(wins, value, most), b.select(wins, name, owner)
     b.store(most, best, align=4)
     b.store(owner, winner, align=4)
+
+
+@vector_kernel
+def add_row(b: ir.IRBuilder, *arguments: Value) -> None:
+    """target[to] += factor * source[row], for rows of `width` floats in whole vectors."""
+    target, to, source, row, factor, width = arguments
+    rows, factor = (at(b, target, to, width), at(b, source, row, width)), splat(b, factor)
+    with cgutils.for_range_slice(b, I64(0), width, I64(LANES)) as (column, _):
+        (total,), (term,) = (vectors_at(b, at(b, each, column), 1) for each in rows)
+        b.store(b.fadd(b.load(total, align=4), b.fmul(factor, b.load(term, align=4))), total, align=4)

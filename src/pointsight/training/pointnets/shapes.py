@@ -1,12 +1,13 @@
 """The `classification` and `part_segmentation` tasks."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from pydantic import Field
-from torch import Tensor
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from pointsight.errors import PointsightError
@@ -17,10 +18,13 @@ from pointsight.io.point_sets.modelnet import read_modelnet
 from pointsight.io.point_sets.shapenet_part import read_shapenet_part
 from pointsight.models.shapes import Classifier, ClassifierSettings, PartSegmenter, PartSettings, standardise
 from pointsight.models.weights import load_weights
+from pointsight.ops.points import farthest_points, group
 from pointsight.simulation.parts import simulated_shape
 from pointsight.training.pointnets.common import PointRecipe, ShapeSource, beside, draw_seed, start_from
 from pointsight.training.task import Task
 
+KEPT = 1024  # points of each training shape, at least, for a classifier's steps to sample from
+SETTLING_BATCHES = 30
 VALIDATION_SEEDS = 10**9  # made-up validation objects start here, far from those of training
 
 
@@ -31,6 +35,7 @@ class ShapeRecipe(PointRecipe):
 
 class ClassificationRecipe(ShapeRecipe):
     model: ClassifierSettings = Field(default=ClassifierSettings(), description="Not used with `weights`")
+    batch_points: PositiveInt | None = Field(default=None, description="Sampled afresh each step; at most model.points")
     label_smoothing: float = Field(default=0.1, ge=0, lt=1)
 
 
@@ -46,7 +51,8 @@ class ClassificationTask(Task):
         self.recipe = recipe
         model = load_weights(recipe.weights, Classifier).settings if recipe.weights else recipe.model
         training, validation = _read(recipe, parts=False)
-        self.shapes, self.validation = (_sampled(shapes, model.points) for shapes in (training, validation))
+        self.points, self.batch_points = model.points, min(model.points, recipe.batch_points or model.points)
+        self.shapes, self.validation = _sampled(training, max(model.points, KEPT)), _sampled(validation, model.points)
         self.classes = _categories(self.shapes, self.validation)
         self.network = start_from(recipe.weights, Classifier, model, classes=self.classes)
 
@@ -56,11 +62,24 @@ class ClassificationTask(Task):
 
     def losses(self, batch: tuple[Floats, Ints, int]) -> dict[str, Tensor]:
         xyz, category = beside(self.network, *batch[:2])
-        logits, penalty = self.network(self.recipe.augment(xyz, batch[2])[0])
+        xyz, _ = self.recipe.augment(_thinned(xyz, self.batch_points, batch[2]), batch[2])
+        logits, penalty = self.network(xyz)
         return {
             "class": cross_entropy(logits, category, label_smoothing=self.recipe.label_smoothing),
             "penalty": penalty,
         }
+
+    @torch.no_grad()
+    def finish(self, network: Classifier) -> None:
+        """Maxima grow with the number of points, so the norms take their statistics from shapes as they are read."""
+        steady, rng = self.recipe.augment.model_copy(update={"input_dropout": 0.0}), np.random.default_rng(0)
+        settled = copy.deepcopy(network).train()
+        for done in range(SETTLING_BATCHES):
+            for norm in (module for module in settled.modules() if isinstance(module, nn.BatchNorm1d)):
+                norm.momentum = 1 / (done + 1)
+            xyz, _, seed = self.batch(rng)
+            settled(steady(_thinned(beside(network, xyz)[0], self.points, seed), seed)[0])
+        network.load_state_dict(settled.state_dict())
 
     @torch.no_grad()
     def validate(self, network: Classifier) -> dict[str, float]:
@@ -121,6 +140,14 @@ def _sampled(shapes: Iterable[Shape], count: int) -> list[Shape]:
         rows = np.resize(some.numpy(), count)
         sampled.append(Shape(category, points.numpy()[rows], None if parts is None else parts[rows]))
     return sampled
+
+
+def _thinned(xyz: Tensor, count: int, seed: int) -> Tensor:
+    """Farthest points, from a random start."""
+    if count == xyz.shape[1]:
+        return xyz
+    xyz = xyz.roll(seed % xyz.shape[1], 1)
+    return group(xyz, farthest_points(xyz, count))
 
 
 def _categories(training: Sequence[Shape], validation: Sequence[Shape]) -> tuple[str, ...]:
