@@ -8,6 +8,7 @@ from pointsight.ops.memory import keep_freed_memory
 from pointsight.ops.sparse.engines import pick_device
 from pointsight.ops.threads import use_threads
 from pointsight.perception.frame import Frame, Result
+from pointsight.perception.pace import Turn
 from pointsight.perception.settings import PipelineSettings
 from pointsight.perception.stages import Stages, Stopwatch
 
@@ -25,10 +26,10 @@ class Pipeline:
         self.label_names = self.stages.label_names
         keep_freed_memory()
 
-    def __call__(self, frame: Frame) -> Result:
+    def __call__(self, frame: Frame, turn: Turn | None = None) -> Result:
         use_threads(self.settings.threads)
         with memory_guard(self._device):
-            return self.stages(frame, self.settings, Stopwatch())
+            return self.stages(frame, self.settings, Stopwatch(turn))
 
     def reset(self) -> None:
         """Forget earlier frames. Ids carry on."""

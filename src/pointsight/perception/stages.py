@@ -7,16 +7,18 @@ from typing import Any, ClassVar
 
 from pointsight.models.weights import Network
 from pointsight.perception.frame import Frame, Result
+from pointsight.perception.pace import Turn
 from pointsight.perception.settings import PipelineSettings
 
 
 class Stopwatch:
-    def __init__(self) -> None:
+    def __init__(self, turn: Turn | None = None) -> None:
+        self.turn = turn or Turn()
         self.laps: dict[str, float] = {}  # milliseconds
         self._last = time.perf_counter()
 
     def lap(self, stage: str) -> None:
-        began, self._last = self._last, time.perf_counter()
+        began, self._last = self._last, time.perf_counter() - self.turn.waited
         self.laps[stage] = (self._last - began) * 1e3
 
 

@@ -11,8 +11,9 @@ from pointsight.ops.device import backend
 from pointsight.perception.frame import Frame, Result
 from pointsight.perception.level import Leveller
 from pointsight.perception.motion import Motion
-from pointsight.perception.motion.recent import RecentScans, own_part
+from pointsight.perception.motion.recent import SPARSE, RecentScans, own_part
 from pointsight.perception.obstacles import obstacles
+from pointsight.perception.pace import seconds_since
 from pointsight.perception.points import UsablePoints
 from pointsight.perception.recognise import recognise
 from pointsight.perception.settings import PipelineSettings
@@ -26,6 +27,7 @@ class StreetStages(Stages):
     def __init__(self, settings: PipelineSettings, network: VotingNetwork, device: str) -> None:
         self.network, self.label_names = network, network.settings.labels
         self._leveller, self._motion, self._recent = Leveller(), Motion(device), RecentScans()
+        self._last: tuple[int | None, str] = None, ""  # the stamp and frame
         self.resident = None
         if backend(network.labels.weight) == "triton" and settings.engine == "native" and network.settings.boxes:
             from pointsight.perception.resident.recogniser import Recogniser
@@ -33,12 +35,18 @@ class StreetStages(Stages):
             self.resident = Recogniser(network)
 
     def __call__(self, frame: Frame, settings: PipelineSettings, clock: Stopwatch) -> Result:
-        seconds = self._motion.since_last(frame)
+        if frame.cloud.time is not None:
+            clock.turn.wait_for_last()  # for its velocity
+        seconds = seconds_since(*self._last, frame)
         if seconds is None:
+            clock.turn.wait_for_last()
             self.reset()
 
         cloud = self._motion.deskew(frame)
         usable = UsablePoints(cloud, frame.body, settings.min_range, settings.max_range)
+        self._last = frame.stamp, frame.frame_id
+        if len(usable.cloud) <= SPARSE:
+            clock.turn.wait_for_last()  # for its points
         seen = self._recent.extend(usable.cloud, seconds)
         level_from_sensor = self._leveller(seen.xyz, frame.up)
         clock.lap("level")
@@ -52,6 +60,8 @@ class StreetStages(Stages):
             return Result(cloud, boxes.transformed(invert(level_from_sensor)), labels, timings=clock.laps)
         scene = on_gpu.scene() if on_gpu else recognise(self.network, seen, level_from_sensor, settings.engine)
         clock.lap("network")
+        if not on_gpu:
+            clock.turn.hand_over()  # what follows runs on one core, so the next frame's network may have the others
 
         marks = None
         if settings.obstacles:
@@ -72,5 +82,6 @@ class StreetStages(Stages):
         return made_up_drive()
 
     def reset(self) -> None:
+        self._last = None, ""
         self._leveller.reset()
         self._motion.reset()

@@ -23,9 +23,9 @@ from pointsight.perception.motion.segments import FLOOR, Segments
 from pointsight.perception.motion.sweep import Sweep
 from pointsight.perception.motion.things import Things, find_things
 from pointsight.perception.motion.tracker import Tracker
+from pointsight.perception.pace import seconds_since
 from pointsight.perception.settings import PipelineSettings
 
-MIN_GAP, MAX_GAP = 0.005, 0.75  # seconds between frames that follow each other
 FAINT = 0.2  # boxes that score this much can carry on a track
 INSTANCE_MARGIN = 0.1  # metres round a box whose points carry its id
 
@@ -62,10 +62,7 @@ class Motion:
 
     def since_last(self, frame: Frame) -> float | None:
         """Seconds since the last frame, or None if this one does not follow it."""
-        if not self._stamp or not frame.stamp or frame.frame_id != self._frame_id:
-            return None
-        seconds = (frame.stamp - self._stamp) / 1e9
-        return seconds if MIN_GAP <= seconds <= MAX_GAP else None
+        return seconds_since(self._stamp, self._frame_id, frame)
 
     def deskew(self, frame: Frame) -> Cloud:
         """The cloud as the sensor would have seen it at its stamp, going by the last velocity."""
