@@ -105,7 +105,7 @@ def _surroundings(rng: np.random.Generator, low: Floats, high: Floats, yaw: floa
     if rng.random() < 0.2:  # a wall
         behind.append(box(reach * rng.uniform(0.9, 1.2) + 0.05, 0, -0.1, 0.1, 2, rng.uniform(0.5, 1)))
     if rng.random() < 0.12:  # a robot's base, a chair's back or a person
-        behind.append(post(reach + 0.1, rng.normal(0, 0.1), 0.9, rng.uniform(0.04, 0.12), sides=16))
+        behind.append(post(reach + 0.2, rng.normal(0, 0.1), 0.9, rng.uniform(0.08, 0.2), sides=16))
     if rng.random() < 0.08:  # a hand, from above
         behind.append(box(*rng.normal(0, 0.08, 2), high[2] + rng.uniform(0.1, 0.2), *rng.uniform(0.03, 0.15, 2), 0.5))
     turn = yaw_rotation(yaw + rng.normal(0, 0.5))
