@@ -10,7 +10,8 @@ from matplotlib.lines import Line2D
 
 from pointsight.errors import PointsightError
 from pointsight.evaluation.bag_results import BagResults
-from pointsight.evaluation.view import view_origin
+from pointsight.evaluation.upright import for_drawing
+from pointsight.evaluation.view import below_ceiling, view_origin, view_zoom
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.boxes import EDGES, Boxes
 from pointsight.io.palette import UNLABELLED, palette
@@ -30,8 +31,9 @@ def save_picture(results: Path, path: Path, frame: int | None = None) -> None:
         shots = run.scans() if frame is None else islice(run.scans(), frame, frame + 1)
         if not (shot := max(shots, key=lambda shot: len(shot[1].boxes or ()), default=None)):
             raise PointsightError(f"{results} has {len(run.stamps)} frames, so there is no frame {frame} to draw")
-    scan, answer = shot
+    scan, answer = for_drawing(*shot)
     usable = np.flatnonzero(np.isfinite(scan.cloud.xyz).all(1) & scan.cloud.xyz.any(1))
+    usable = below_ceiling(usable, answer.labels)
     xyz, boxes = scan.cloud.xyz[usable], answer.boxes or Boxes.upright()
     names = answer.labels.names if answer.labels else ()
     label = np.minimum(answer.labels.label[usable], len(names)) if answer.labels else np.zeros(len(xyz), int)
@@ -41,14 +43,16 @@ def save_picture(results: Path, path: Path, frame: int | None = None) -> None:
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-WIDTH / 2, WIDTH / 2), ylim=(-HEIGHT / 2, HEIGHT / 2))
     axes.set_axis_off()
     pixels, depth = eye.project(xyz)
-    order = np.argsort(-depth)[: (depth > 1).sum()]
+    order = np.argsort(-depth)[: (depth > eye.near).sum()]
     colours = np.vstack([palette(names), UNLABELLED if names else (150, 160, 180)])[label] / 255
     sparseness = np.clip(np.sqrt(100_000 / max(len(xyz), 1)), 1, 4)
     sizes = sparseness * (2.6 * eye.distance / depth[order]).clip(1.2, 4.5)
+    if eye.near < 1:  # surfaces are solid here, and only light and shade tell their shape
+        sizes, colours = 4 * sparseness * sizes, colours * (1.1 - 0.45 * _ranks(depth))[:, None].clip(0, 1)
     axes.scatter(pixels[order, 0], pixels[order, 1], sizes, c=colours[order], linewidths=0)
 
     corners, depth = eye.project(boxes.corners)
-    ahead = (depth > 1).all(1)
+    ahead = (depth > eye.near).all(1)
     corners, colours = corners[ahead], palette(boxes.name[ahead]) / 255
     edges = corners[:, EDGES].reshape(-1, 2, 2)
     axes.add_collection(PolyCollection(list(corners[:, FRONT_FACE]), facecolors=colours, alpha=0.25))
@@ -66,6 +70,10 @@ def save_picture(results: Path, path: Path, frame: int | None = None) -> None:
     figure.savefig(path, format="png")
 
 
+def _ranks(values: Floats) -> Floats:
+    return values.argsort().argsort() / len(values)
+
+
 class _Eye:
     """A pinhole camera that stands far enough back to show most of the points."""
 
@@ -78,7 +86,9 @@ class _Eye:
         target = (
             np.percentile(xyz, [5, 50, 95], axis=0).mean(0).clip(origin - reach, origin + reach) if len(xyz) else origin
         )
-        self.distance = 2.3 * reach
+        self.distance, self.near = 2.3 * reach, 1 / view_zoom(xyz - origin)
+        if self.near < 1:  # a camera's view lies all on one side of it
+            self.distance = 3.4 * float(np.percentile(np.linalg.norm(xyz - target, axis=1), 90)) + self.near
         self._position, self._axes = target - self.distance * ahead, np.array([right, np.cross(right, ahead), ahead])
 
     def project(self, points: Floats) -> tuple[Floats, Floats]:

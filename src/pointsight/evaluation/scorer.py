@@ -14,6 +14,7 @@ from pointsight.evaluation.rules import IGNORE, Rules
 from pointsight.evaluation.segmentation import label_scores, tally_labels
 from pointsight.evaluation.tally import Sample, Scores, Tally
 from pointsight.evaluation.tracking import Tracking, track_scores
+from pointsight.evaluation.upright import standing
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.labels import Labels
 from pointsight.geometry.motion import Flow
@@ -95,6 +96,7 @@ class Scorer:
         return all_scores(Sample(self.tally()))
 
     def _add_boxes(self, truth: Scan, boxes: Boxes, result: KittiObjects | None, follows: bool) -> Mistakes:
+        truth, boxes = standing(truth, boxes)
         table = truth.kitti if isinstance(truth, DatasetScan) else None
         if result is None and truth.camera is not None:
             result = as_kitti(boxes, truth.camera, self._rules)

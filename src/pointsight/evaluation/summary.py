@@ -7,6 +7,7 @@ from pointsight.evaluation.tally import Scores
 
 HEADLINES = {  # by group: patterns of keys, each with a title, in which {} is the class, and a unit
     "KITTI AP, moderate": [("kitti/*/3d/moderate/r40", "{} 3D", "%"), ("kitti/car/bev/moderate/r40", "{} BEV", "%")],
+    "mAP": [("ap/mean/3d/all", "3D", "%")],
     "AP from above": [("ap/*/bev/all", "{}", "%")],
     "Labels": [("iou/mean", "mean IoU", "%")],
     "HOTA": [("tracks/*/hota", "{}", "%")],
@@ -20,7 +21,7 @@ HEADLINES = {  # by group: patterns of keys, each with a title, in which {} is t
     "Latency": [("latency/p50", "median", "ms"), ("latency/p99", "p99", "ms")],
     "Frames": [("frames/scored", "in all", ""), ("frames/missing", "no result", "")],
 }
-MOST_CLASSES = 6
+MOST_CLASSES = 11
 
 
 class Headline(NamedTuple):

@@ -54,10 +54,11 @@ def _from_bag(recording: Recording) -> Truth:
 
 
 def _lists(folder: Path) -> dict[str, Path]:
-    """Splits by name, from the nearest ImageSets folder."""
+    """Splits by name, from the nearest ImageSets folder or else from beside the data."""
     places = [folder, *folder.absolute().parents][:3]
     found = next((files for place in places if (files := list_files(place / "ImageSets", ".txt"))), [])
-    return {file.stem: file for file in found}
+    beside = (folder / f"{name}.txt" for name in ("train", "val", "test"))
+    return {file.stem: file for file in found or filter(Path.exists, beside)}
 
 
 def _part(

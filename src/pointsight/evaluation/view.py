@@ -11,6 +11,7 @@ from pointsight.evaluation.answer import Answer
 from pointsight.evaluation.detection import CONFIDENT
 from pointsight.evaluation.rules import IGNORE, Rules
 from pointsight.evaluation.scorer import Verdict
+from pointsight.evaluation.upright import for_drawing
 from pointsight.geometry.arrays import Floats, Ints, Mask
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.labels import Labels
@@ -48,6 +49,7 @@ class View:
         self._shots: dict[int, Shot] = {}
         self._worst: list[tuple[float, int]] = []  # a heap of badness, and the frame's number negated
         self._frames, self._stride, self._start = 0, 1, 0
+        self._zoom = 0  # set by the first frame with points
 
     def add(self, scan: Scan, answer: Answer, verdict: Verdict, count: int) -> None:
         number, self._frames = self._frames, self._frames + 1
@@ -72,13 +74,18 @@ class View:
             shot.details | {"points": base64.b64encode(shot.points.tobytes()).decode()} for shot in self._shots.values()
         ]
         worst = [order.index(-frame) for _, frame in sorted(self._worst, reverse=True)]
-        steps = {"speedStep": SPEED_STEP, "errorStep": ERROR_STEP, "confident": CONFIDENT}
+        steps = {"speedStep": SPEED_STEP, "errorStep": ERROR_STEP, "confident": CONFIDENT, "zoom": self._zoom or 1}
         return {"names": list(self._names), "frames": frames, "worst": worst, "count": self._frames, **steps}
 
     def _shoot(self, number: int, scan: Scan, answer: Answer, verdict: Verdict) -> Shot:
-        xyz = scan.cloud.xyz
-        usable = np.flatnonzero(np.isfinite(xyz).all(1) & xyz.any(1))
-        origin = view_origin(xyz[usable])
+        scan, answer = for_drawing(scan, answer)
+        usable = np.flatnonzero(np.isfinite(scan.cloud.xyz).all(1) & scan.cloud.xyz.any(1))
+        usable = below_ceiling(usable, answer.labels or scan.labels)
+        origin = view_origin(scan.cloud.xyz[usable])
+        if len(usable):
+            self._zoom = self._zoom or view_zoom(scan.cloud.xyz[usable] - origin)
+        zoom = self._zoom or 1
+        xyz, origin = scan.cloud.xyz * zoom, origin * zoom
         usable = usable[(np.abs(xyz[usable] - origin) < REACH).all(1)]
         # Near points are dense, and objects are small, so far points and those of objects are favoured.
         weight = np.hypot(*(xyz[usable, :2] - origin[:2]).T).clip(3, 25)
@@ -90,7 +97,7 @@ class View:
         points["xyz"] = np.round((xyz[shown] - origin) * 100)
         points["label"], points["true"] = (self._classes(labels, shown) for labels in (answer.labels, scan.labels))
         velocity = np.nan_to_num(answer.flow.velocity[shown]) if answer.flow else np.zeros((len(shown), 3))
-        points["velocity"] = np.round(velocity[:, :2] / SPEED_STEP).clip(-127, 127)
+        points["velocity"] = np.round(velocity[:, :2] * zoom / SPEED_STEP).clip(-127, 127)
         points["moves"] = answer.flow.dynamic[shown] if answer.flow else 0
         error = np.linalg.norm(scan.flow.velocity[shown] - velocity, axis=1) if scan.flow and answer.flow else np.nan
         points["error"] = np.nan_to_num(np.minimum(error / ERROR_STEP, NONE - 1), nan=NONE)
@@ -112,7 +119,12 @@ class View:
         if boxes is None:
             return []
         flags = np.zeros(len(boxes), bool) if wrong is None else wrong
-        rows = np.nan_to_num(boxes.rows - [*origin, 0, 0, 0, 0]).clip(-REACH, REACH).round(2).tolist()
+        rows = (
+            np.nan_to_num(boxes.rows * [*[self._zoom or 1] * 6, 1] - [*origin, 0, 0, 0, 0])
+            .clip(-REACH, REACH)
+            .round(2)
+            .tolist()
+        )
         scores = np.nan_to_num(boxes.score).clip(-999, 999).round(2).tolist()
         best = np.lexsort((-boxes.score, ~flags))[: ALL_BOXES // WORST_FRAMES]
         return [[*rows[i], self._class(boxes.name[i]), scores[i], int(boxes.instance[i]), int(flags[i])] for i in best]
@@ -135,6 +147,19 @@ def view_origin(xyz: Floats) -> Floats:
     """The sensor, unless the points are in a world frame whose origin lies elsewhere."""
     middle = np.median(xyz[:: len(xyz) // 1000 + 1], axis=0) if len(xyz) else np.zeros(3)
     return middle if np.linalg.norm(middle) > 25 else np.zeros(3)
+
+
+def view_zoom(xyz: Floats) -> int:
+    """What makes a room or a table as large as a street, for points (N, 3) around the view's origin."""
+    reach = np.percentile(np.hypot(*xyz[:: len(xyz) // 1000 + 1, :2].T), 80) if len(xyz) else np.inf
+    return 40 if reach < 1.5 else 10 if reach < 6 else 1
+
+
+def below_ceiling(rows: Ints, labels: Labels | None) -> Ints:
+    """A ceiling would hide the room from above."""
+    if labels is None or "ceiling" not in labels.names:
+        return rows
+    return rows[labels.label[rows] != labels.names.index("ceiling")]
 
 
 def _faults(verdict: Verdict) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 // The 3D view. Points are drawn by hand into a depth buffer, so it works wherever WebGL is switched off.
 const NONE = 255;
-const STRIDE = 12; // bytes of a point: x y z (int16, cm), label, true label, vx vy (int8), flow error, moves
+const STRIDE = 12; // bytes of a point: x y z (int16, cm × zoom), label, true label, vx vy (int8), flow error, moves
 const [GREY, FAINT, RED, YELLOW, WHITE] = [[96, 104, 122], [52, 58, 74], [255, 84, 96], [250, 255, 70], [235, 240, 250]];
 const EDGES = [0, 1, 2, 3, 4, 5, 6, 7].flatMap((a) => [1, 2, 4].filter((bit) => !(a & bit)).map((bit) => [a, a | bit]));
 
@@ -54,7 +54,7 @@ class Viewer {
         legend: () => [key("none", GREY), key("2 m/s or more", RED), key("no truth", FAINT)],
         colour: ({ bytes }, at) => (bytes[at + 10] === NONE ? FAINT : mix(GREY, RED, (bytes[at + 10] * errorStep) / 2)),
       },
-      { name: "Height", legend: classes, colour: ({ xyz }, at) => heightColour(xyz[at / 2 + 2] / 100) },
+      { name: "Height", legend: classes, colour: ({ xyz }, at) => heightColour(xyz[at / 2 + 2] / 100 / Math.max(this.view.zoom / 3, 1) + (this.view.zoom > 1) * 2) },
     ].filter(Boolean);
   }
 
@@ -66,7 +66,7 @@ class Viewer {
     const target = [0, 1, 2].map((axis) => quantile(some.map((point) => point[axis]), axis < 2 ? 0.5 : 0.15) ?? [25, 0, -1.7][axis]);
     const reach = quantile(some.map(([x, y]) => Math.hypot(x - target[0], y - target[1])), 0.75) ?? 28;
     this.ground = target[2];
-    this.camera = { target, turn: -0.3, pitch: 0.5, distance: Math.min(Math.max(2.2 * reach, 4), 65) };
+    this.camera = { target, turn: -0.3, pitch: 0.5, distance: Math.min(Math.max((this.view.zoom > 1 ? 3.6 : 2.2) * reach, 4), 65) };
   }
 
   addControls() {
@@ -155,7 +155,7 @@ class Viewer {
     const depths = new Float32Array(width * height).fill(Infinity);
     for (let point = 0; point < this.pointColours.length; point++) {
       const { u, v, depth } = this.project(xyz[6 * point] / 100, xyz[6 * point + 1] / 100, xyz[6 * point + 2] / 100);
-      const size = Math.round(this.scale * (depth < 18 ? 3 : 2));
+      const size = Math.round(this.scale * (depth < 18 || this.view.zoom > 1 ? 3 : 2));
       if (!(depth > 0.3 && u >= 0 && v >= 0 && u < width - size && v < height - size)) continue;
       for (let row = 0, start = (v | 0) * width + (u | 0); row < size; row++, start += width) {
         for (let at = start; at < start + size; at++) {
@@ -172,7 +172,7 @@ class Viewer {
     for (const radius of [20, 40, 60]) {
       const at = (step) => [radius * Math.cos((step * Math.PI) / 36), radius * Math.sin((step * Math.PI) / 36), this.ground];
       this.stroke(Array.from({ length: 72 }, (_, step) => [at(step), at(step + 1)]), css(GREY, 0.3), 1);
-      this.captions.push({ text: `${radius} m`, colour: css(GREY), rank: -1, ...this.project(...at(9)) });
+      this.captions.push({ text: `${radius / this.view.zoom} m`, colour: css(GREY), rank: -1, ...this.project(...at(9)) });
     }
   }
 
