@@ -11,10 +11,8 @@ import numpy as np
 import typer
 
 from pointsight.evaluation.scorer import Scorer
-from pointsight.geometry.boxes import Boxes
-from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.depth import unproject
-from pointsight.geometry.labels import INDOOR_BOXES, NO_LABEL
+from pointsight.geometry.labels import NO_LABEL
 from pointsight.geometry.scan import Scan
 from pointsight.io.datasets import DatasetScan, open_dataset
 from pointsight.ops.overlap import box_iou
@@ -66,15 +64,12 @@ def rooms(pipeline: Pipeline, data: Path) -> None:
 
 
 def sunrgbd(pipeline: Pipeline, data: Path) -> None:
-    """VoteNet's files: z up, half sizes, and a clockwise heading."""
-    for scene in ("bedroom", "meeting_room"):
-        table = np.load(data / "sunrgbd" / f"{scene}_bbox.npy")
-        truth = Boxes.upright(table[:, :7] * (1, 1, 1, 2, 2, 2, -1), np.take(INDOOR_BOXES, table[:, 7].astype(int)))
-        xyz = np.load(data / "sunrgbd" / f"{scene}_pc.npz")["pc"][:, :3].astype(np.float32)
-        boxes, found = pipeline(Frame(Cloud(xyz))).boxes, np.zeros(len(truth), bool)
+    for scan in open_dataset(data / "sunrgbd"):
+        truth, boxes = scan.boxes, pipeline(Frame(scan.cloud)).boxes
+        found = np.zeros(len(truth), bool)
         for overlaps in box_iou(boxes.rows, truth.rows) * (boxes.name[:, None] == truth.name):
             found[np.argmax(overlaps * ~found)] |= (overlaps * ~found).max() >= 0.25
-        print(f"SUN RGB-D, {scene}: {found.sum()} of {len(truth)} found, {len(boxes) - found.sum()} false")
+        print(f"SUN RGB-D, {scan.name}: {found.sum()} of {len(truth)} found, {len(boxes) - found.sum()} false")
 
 
 def fusion(pipeline: Pipeline, data: Path) -> None:
