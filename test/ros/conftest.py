@@ -60,7 +60,7 @@ class Probe:
         return value
 
     def call(self, service, name, **fields):
-        client = self.node.create_client(service, f"/perception/pointsight/{name}")
+        client = self.node.create_client(service, name if name.startswith("/") else f"/perception/pointsight/{name}")
         self.until(client.service_is_ready)
         reply = client.call_async(service.Request(**fields))
         self.until(reply.done, 300)  # configuring may have to compile the kernels

@@ -138,7 +138,7 @@ def _parts(
         yield "/truth/detections_2d", partial(encode_image_boxes, optical, files.kitti)
     if scan.flow:
         yield "/truth/flow", partial(encode_flow, own, scan.cloud, scan.flow)
-    if scan.world_from_sensor is not None and files.depth is None:
+    if scan.world_from_sensor is not None and (files.depth is None or scan.world_from_sensor[:3, 3].any()):
         yield "/truth/odometry", partial(encode_odometry, world, frame_id, _odometry(scan, previous))
 
 

@@ -19,6 +19,12 @@ def use_threads(count: int) -> None:
         torch.set_num_threads(count)
 
 
+def can_overlap(count: int) -> bool:
+    """Whether two frames' kernels may run at once on `count` threads. Numba's own pool would abort the process."""
+    use_threads(count)
+    return count > 1 and numba.threading_layer() != "workqueue"
+
+
 @cache
 def _keep_blas_serial() -> None:
     """numpy only multiplies by 3×3 matrices here, and after each its idle threads would spin on the kernels' cores."""

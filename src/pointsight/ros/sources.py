@@ -11,7 +11,7 @@ from pointsight.ros.source import Source
 from pointsight.runtime.inputs import INPUTS, SENSORS, node_topics
 from pointsight.runtime.settings import Settings
 
-HANDOVER = 2.0  # seconds of silence from one sensor, after which the other is listened to
+HANDOVER = 1.0  # seconds of silence from one sensor, after which the other is listened to
 
 
 class Sources:

@@ -35,7 +35,11 @@ UNITS = {"indoor": 0.25, "tabletop": 0.03}  # of lines and captions, against tho
 
 def encode_markers(header: Any, result: Result, settings: PipelineSettings) -> Any:
     unit = UNITS.get(settings.stages, 1.0)
-    markers = [build(Marker.__msgtype__, header=header, action=Marker.DELETEALL), *_boxes(header, result.boxes, unit)]
+    boxes = result.boxes
+    if result.tracks is not None and settings.stages == "indoor":  # what moves there is followed, but has no class
+        tracked = result.tracks.boxes
+        boxes = Boxes.join([boxes, tracked[(result.tracks.unseen == 0) & ~np.isin(tracked.instance, boxes.instance)]])
+    markers = [build(Marker.__msgtype__, header=header, action=Marker.DELETEALL), *_boxes(header, boxes, unit)]
     if result.tracks is not None:
         markers += _arrows(header, result.tracks, unit)
     if result.flow is not None and result.flow.dynamic.any():

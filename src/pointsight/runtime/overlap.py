@@ -1,9 +1,11 @@
-"""Runs one step of a stream beside the next."""
+"""Ways to have several frames of a stream at work at once, and still in order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
+
+from pointsight.perception.pace import Turn
 
 Item = TypeVar("Item")
 
@@ -20,3 +22,30 @@ def ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
 
     with ThreadPoolExecutor(1) as thread:
         yield fetched()
+
+
+@contextmanager
+def in_turns(work: Callable[[Item, Turn], Item], items: Iterator[Item], *, early: bool) -> Iterator[Iterator[Item]]:
+    """Each item after `work`, on other threads. One begins when the last has ended or, if `early`, has handed over."""
+
+    def take_turn(item: Item, turn: Turn) -> Item:
+        try:
+            return work(item, turn)
+        finally:
+            turn.end()
+
+    def worked() -> Iterator[Item]:
+        turn, last = None, None
+        for item in items:
+            if turn:
+                turn.handed_over.wait()
+            turn = Turn(turn)
+            present = threads.submit(take_turn, item, turn)
+            if last:
+                yield last.result()
+            last = present
+        if last:
+            yield last.result()
+
+    with ThreadPoolExecutor(1 + early) as threads:
+        yield worked()

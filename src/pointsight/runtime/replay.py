@@ -15,7 +15,7 @@ from pointsight.runtime.health import Health
 from pointsight.runtime.inbox import Inbox
 from pointsight.runtime.inputs import Inputs
 from pointsight.runtime.outputs import NAMESPACE, outputs_of
-from pointsight.runtime.overlap import ahead
+from pointsight.runtime.overlap import ahead, in_turns
 from pointsight.runtime.responder import Answer, Responder
 from pointsight.runtime.settings import NODE_NAME, Settings
 
@@ -95,16 +95,19 @@ def replay(
 def _answer_all(
     inputs: Inputs, responder: Responder, bag: BagWriter, summary: Summary, watch: Callable[[Summary], None]
 ) -> None:
-    """One frame is read while the one before is in the pipeline, and the one before that is written."""
+    """One frame is read while earlier ones are in the pipeline, and a still earlier one is written."""
 
     def copy_tf(message: Message, problems: list[str]) -> None:  # to place the answers
         summary.note(*problems)
         if not problems:
             bag.write(message.topic, message.time, message.decode(), latched=message.topic == "/tf_static")
 
+    from pointsight.ops.threads import can_overlap
+
     settings = inputs.settings
+    early = can_overlap(settings.threads)
     read = (responder.decode(job, settings) for job in jobs(inputs, Inbox(settings, inputs.topics), copy_tf))
-    with ahead(read) as decoded, ahead(map(responder.perceive, decoded)) as perceived:
+    with ahead(read) as decoded, in_turns(responder.perceive, decoded, early=early) as perceived:
         for answer in perceived:
             job = responder.encode(answer, outputs_of(settings.stages)).job
             if summary.frames == 0 and not answer.problem:

@@ -12,6 +12,7 @@ from pointsight.errors import PointsightError
 from pointsight.io.messages.fields import encode_label_info
 from pointsight.io.messages.types import header
 from pointsight.perception.frame import Frame, Result
+from pointsight.perception.pace import Turn
 from pointsight.runtime.decoder import Decoder
 from pointsight.runtime.health import Health
 from pointsight.runtime.inbox import Job
@@ -64,16 +65,18 @@ class Responder:
             answer.frame = self.decoder(job)
         return answer
 
-    def perceive(self, answer: Answer) -> Answer:
+    def perceive(self, answer: Answer, turn: Turn | None = None) -> Answer:
         if answer.frame is not None:
-            self._pipeline.settings = answer.settings
+            self._pipeline.settings, turn = answer.settings, turn or Turn()
             with _step(answer, "perceive"):
                 try:
-                    answer.result = self._pipeline(answer.frame)
+                    answer.result = self._pipeline(answer.frame, turn)
                 except Exception as error:
                     if not isinstance(error, PointsightError):  # its state may be half changed
+                        turn.wait_for_last()
                         self._pipeline.reset()
                     raise
+            answer.timings["perceive"] -= 1e3 * turn.waited
         return answer
 
     def encode(self, answer: Answer, wanted: Container[str]) -> Answer:

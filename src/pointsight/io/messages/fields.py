@@ -8,7 +8,7 @@ import numpy as np
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.cloud import Cloud
-from pointsight.geometry.labels import NO_LABEL, Labels
+from pointsight.geometry.labels import LABEL_OF_BOX, NO_LABEL, Labels
 from pointsight.geometry.motion import DYNAMIC_SPEED, Flow, Tracks
 from pointsight.io.columns import Table, column, stack, to_cloud
 from pointsight.io.messages.points import encode_points, view_points
@@ -72,7 +72,9 @@ def encode_tracks(header: Msg, tracks: Tracks, names: Sequence[str]) -> Msg:
         "vx vy vz": tracks.velocity,
         "length width height": boxes.size,
         "yaw": boxes.yaw,
-        "label": np.array([ids.get(name, NO_LABEL) for name in boxes.name], np.uint16),
+        "label": np.array(
+            [ids.get(name, ids.get(LABEL_OF_BOX.get(name, ""), NO_LABEL)) for name in boxes.name], np.uint16
+        ),
         "confidence": boxes.score,
         "instance": np.asarray(boxes.instance, np.uint32),
     }
