@@ -21,7 +21,7 @@ class PointMap(NamedTuple):
     """Points in the order in which the CPU meets them: by cell, and within one, last first. Padding comes first."""
 
     cells: Tensor  # (P,) int32, ascending
-    index: Tensor  # (P,) int64, into the cloud
+    source: Tensor  # (P,) int64, into the cloud
     xyz: Tensor  # (P, 3)
 
     @classmethod
@@ -36,7 +36,7 @@ class PointMap(NamedTuple):
 class PaddedCrops(NamedTuple):
     """A short crop repeats its last point, which changes no maximum."""
 
-    index: Tensor  # (M, limit) int64, into the cloud
+    source: Tensor  # (M, limit) int64, into the cloud
     points: Tensor  # (M, limit, 8)
     boxes: Tensor  # (M, 8)
     counts: Tensor  # (M,) int32
@@ -52,9 +52,9 @@ def crop(
         chosen, counts, points.cells, points.xyz, rows, live, size, size.bit_length(), *map(float, margin), limit, SIDE,
         STRIPS, BLOCK, num_warps=8,
     )  # fmt: skip
-    index = points.index.new_empty(boxes, limit)
+    index = points.source.new_empty(boxes, limit)
     crops = PaddedCrops(index, height.new_empty(boxes, limit, 8), height.new_empty(boxes, 8), counts)
-    _describe[(boxes,)](*crops, chosen, points.index, points.xyz, height, rows, limit, triton.next_power_of_2(limit))
+    _describe[(boxes,)](*crops, chosen, points.source, points.xyz, height, rows, limit, triton.next_power_of_2(limit))
     return crops
 
 

@@ -16,7 +16,7 @@ from torch import Tensor
 from pointsight.cuda_ops.features import clip
 from pointsight.cuda_ops.launch import kernel
 
-BLOCK, WARPS = 2048, 8
+BLOCK, WARPS = 512, 4
 
 
 class Clusters(NamedTuple):

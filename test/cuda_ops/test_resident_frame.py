@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from pointsight.cuda_ops import boxes, crops, features, ground, votes
 from pointsight.errors import PointsightError
@@ -23,7 +24,18 @@ from pointsight.perception.resident.bucket import Bucket
 from pointsight.perception.settings import PipelineSettings
 
 BARE = PipelineSettings(device="cpu", obstacles=False, odometry=False, flow="none", tracks=False, min_score=0.3)
-SNUG = Bucket(points=128, voxels=(32, 16), voters=32, rounds=2, proposals=4)
+SNUG = Bucket(points=128, voxels=(32, 16), voters=16, rounds=2, proposals=4)
+
+
+class Capturable(TorchDispatchMode):
+    """Refuses what a CUDA graph would: values that come from the host, or go to it, as a mask's count does."""
+
+    def __torch_dispatch__(self, operator, types, arguments=(), options=None):
+        name = operator.overloadpacket.__name__
+        assert name not in ("_local_scalar_dense", "lift_fresh", "nonzero", "masked_select", "repeat_interleave")
+        if name in ("index", "index_put_"):
+            assert all(index is None or index.dtype != torch.bool for index in arguments[1])
+        return operator(*arguments, **options or {})
 
 
 @pytest.fixture
@@ -69,21 +81,26 @@ def answer(device, on_triton, network, monkeypatch):
     return check
 
 
-def test_a_frame_that_outgrows_its_bucket_is_done_again(answer, frame):
+def test_a_frame_that_outgrows_its_bucket_is_done_again(answer, frame, device, monkeypatch):
+    def checked(_, work):
+        with Capturable():
+            return work()
+
+    if device.type == "cpu":
+        monkeypatch.setattr(recogniser.Replayed, "__call__", checked)
     resident, result = answer([frame], replace(SNUG, voxels=(32, 2), voters=2, proposals=2))
     assert len(result.boxes) == 2 and result.labels.instance.any() and result.labels.label[4] == NO_LABEL
     assert len(resident.plans) == 1
 
 
-def test_the_hosts_stages_get_the_scene_and_a_smaller_cloud_leaves_no_trace(answer, frame):
-    smaller = Frame(Cloud(frame.cloud.xyz[:60]))
-    resident, result = answer([frame, smaller], SNUG, BARE.model_copy(update={"obstacles": True}))
-    assert len(result.obstacles) and len(resident.plans) == 1
+def test_a_plan_serves_a_smaller_cloud_and_the_hosts_stages_and_compiles(answer, frame, compile_ahead):
+    def run():
+        smaller = Frame(Cloud(frame.cloud.xyz[:45]))
+        resident, result = answer([frame, smaller], SNUG, BARE.model_copy(update={"obstacles": True}))
+        assert len(result.obstacles) and len(resident.plans) == 1
 
-
-def test_every_step_compiles_for_orin_and_hopper(answer, frame, compile_ahead):
     source = "".join(map(inspect.getsource, (boxes, crops, features, ground, votes)))
-    assert compile_ahead(lambda: answer([frame], SNUG)) >= set(re.findall(r"@kernel\ndef (\w+)", source))
+    assert compile_ahead(run) >= set(re.findall(r"@kernel\ndef (\w+)", source))
 
 
 @pytest.mark.parametrize("size", ["voxels", "voters", "rounds", "proposals"])
@@ -109,6 +126,12 @@ def test_few_plans_are_kept_and_none_that_failed(network, device, monkeypatch):
     with pytest.raises(torch.OutOfMemoryError):
         resident(Cloud(np.zeros((5000, 3))), np.eye(4), "float32")
     assert [plan.bucket.points for plan in resident.plans] == [1024, 128]
+
+
+def test_points_off_the_grid_are_refused_as_on_the_cpu(network, device, monkeypatch):
+    monkeypatch.setattr(recogniser.Plan, "run", lambda plan, *_: setattr(plan, "placed", 1) or plan.bucket)
+    with pytest.raises(PointsightError, match="within 2048 m"):
+        recogniser.Recogniser(network.to(device))(Cloud(np.float32([(1, 0, 0), (3000, 0, 0)])), np.eye(4), "float32")
 
 
 def test_a_lack_of_memory_is_explained_and_other_faults_are_not_hidden(monkeypatch):

@@ -103,7 +103,7 @@ def test_crops_take_the_same_points(put, monkeypatch, count):
     close(found.boxes, expected.boxes, 1e-5)
     for box in np.flatnonzero(np.diff(expected.starts)):
         padded = np.minimum(expected.starts[box] + np.arange(limit), expected.starts[box + 1] - 1)
-        assert found.index[box].tolist() == expected.index[padded].tolist()
+        assert found.source[box].tolist() == expected.index[padded].tolist()
         close(found.points[box], expected.points[padded], 1e-5)
 
 

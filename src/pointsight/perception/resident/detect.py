@@ -72,10 +72,10 @@ class Detector:
     def _refine(self, seen: Seen, rows: Tensor, live: Tensor) -> tuple[Tensor, Tensor]:
         """Corrected boxes, and (M, classes) scores, which are 0 for dead and empty ones."""
         crops = crop(seen.points, seen.height, rows, live, self._margin, self._network.settings.box_points)
-        context, filled = seen.output.features[seen.voxels.of_point[crops.index.view(-1)]].float(), crops.counts > 0
+        context, filled = seen.output.features[seen.voxels.of_point[crops.source.view(-1)]].float(), crops.counts > 0
 
         def pool(x: Tensor) -> Tensor:
-            return torch.where(filled[:, None], x.unflatten(0, crops.index.shape).amax(1), 0)
+            return torch.where(filled[:, None], x.unflatten(0, crops.source.shape).amax(1), 0)
 
         estimate = self._network.boxnet.estimate(crops.points.flatten(0, 1), crops.boxes, self._owner, context, pool)
         fit = estimate.overlap.sigmoid().sqrt() * filled

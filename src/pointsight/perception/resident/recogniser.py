@@ -52,13 +52,14 @@ class Plan:
         staging.upload("ground", steps.ground, ground_map(survey).reshape(SIZE, SIZE))
 
         answer = self._recognise(lambda: steps.recognise(levelled, arranged))
-        counts, boxes, *of_points = map(staging.download, answer._fields[:5], answer)
+        counts, boxes = staging.download("counts", answer.counts), staging.download("boxes", answer.boxes)
+        self._of_points = [staging.download(name, getattr(answer, name)) for name in ("label", "confidence", "owner")]
         staging.mark()
         staging.wait()
         found, self.placed, voters, proposals, unsettled, *voxels = counts.tolist()
-        self._boxes, self._of_points = boxes[:found], of_points
-        self._kept = (levelled.xyz, answer.height, arranged.voxels.of_point, arranged.voxels.centroids, *answer[-2:])
-        self._cloud, self._pose, self._voxels = cloud, level_from_sensor, voxels[0]
+        self._cloud, self._pose, self._boxes, self._voxels = cloud, level_from_sensor, boxes[:found], voxels[0]
+        self._kept = [levelled.xyz, answer.height, arranged.voxels.of_point]
+        self._kept += [arranged.voxels.centroids, answer.voxel_height, answer.chances]
         return Bucket(len(cloud), tuple(voxels), voters, self.bucket.rounds + unsettled, proposals)
 
     def boxes(self) -> Boxes:
@@ -96,7 +97,7 @@ class Recogniser:
         with torch.no_grad(), torch.cuda.stream(self._stream):
             plan = self._take_plan(len(cloud), precision)
             while (bucket := plan.bucket.holding(plan.run(cloud, level_from_sensor))) != plan.bucket:
-                del plan
+                del plan  # so that the next may have its memory
                 plan = Plan(self._network, bucket, precision)
         self.plans.append(plan)
         if plan.placed < len(cloud):  # some lie off the grid, and the CPU's error says how far it reaches
