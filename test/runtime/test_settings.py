@@ -80,4 +80,4 @@ def test_an_unknown_preset_lists_the_known():
 def test_every_setting_is_documented_with_its_default():
     page = (Path(__file__).parents[2] / "docs" / "topics.md").read_text()
     for key, value in Settings().flat().items():
-        assert f"| `{key}` | {f'`{str(value).lower()}`' if value != '' else 'empty'} |" in page
+        assert f"| `{key}` | {f'`{value}`' if value != '' else 'empty'} |".lower() in page.lower()

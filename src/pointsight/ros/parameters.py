@@ -14,7 +14,7 @@ from pointsight.runtime.settings import Settings, load_settings
 # These and the body's boxes apply from the next frame. The rest are built into a configured pipeline.
 LIVE = (
     *("min_score", "min_range", "max_range", "robot_height", "target_frame", "publish_tf", "continuous"),
-    *("tf_timeout", "sync_tolerance", "sync_timeout"),
+    *("tf_timeout", "sync_tolerance", "sync_timeout", "label_memory"),
     *("max_grasps", "min_grasp_score", "workspace", "approach_direction", "approach_angle"),
 )
 
