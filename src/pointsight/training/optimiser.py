@@ -46,7 +46,10 @@ class Muon(torch.optim.Optimizer):
 def _orthogonal(tall: Tensor) -> Tensor:
     """Matrices (B, M, N) with singular values of 1: exactly on a CPU, and nearly on a GPU, where eigh is slow."""
     if tall.is_cpu:
-        values, vectors = torch.linalg.eigh(tall.mT @ tall)
+        gram = tall.mT @ tall
+        diagonal = gram.diagonal(dim1=1, dim2=2)
+        diagonal += 1e-7 * diagonal.amax(1, keepdim=True)  # eigh can give NaN where dead units leave rows of zeros
+        values, vectors = torch.linalg.eigh(gram)
         scales = (values.clamp_min(0) + 1e-5 * values[:, -1:] + 1e-24).rsqrt()
         return tall @ (vectors * scales[:, None] @ vectors.mT)
     return newton_schulz(tall)
