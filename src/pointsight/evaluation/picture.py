@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from pointsight.errors import PointsightError
 from pointsight.evaluation.bag_results import BagResults
 from pointsight.evaluation.upright import for_drawing
-from pointsight.evaluation.view import below_ceiling, view_origin, view_zoom
+from pointsight.evaluation.view import drawn_points, view_origin, view_zoom
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.boxes import EDGES, Boxes
 from pointsight.io.palette import UNLABELLED, palette
@@ -32,8 +32,7 @@ def save_picture(results: Path, path: Path, frame: int | None = None) -> None:
         if not (shot := max(shots, key=lambda shot: len(shot[1].boxes or ()), default=None)):
             raise PointsightError(f"{results} has {len(run.stamps)} frames, so there is no frame {frame} to draw")
     scan, answer = for_drawing(*shot)
-    usable = np.flatnonzero(np.isfinite(scan.cloud.xyz).all(1) & scan.cloud.xyz.any(1))
-    usable = below_ceiling(usable, answer.labels)
+    usable = drawn_points(scan.cloud.xyz, answer.labels)
     xyz, boxes = scan.cloud.xyz[usable], answer.boxes or Boxes.upright()
     names = answer.labels.names if answer.labels else ()
     label = np.minimum(answer.labels.label[usable], len(names)) if answer.labels else np.zeros(len(xyz), int)

@@ -78,12 +78,12 @@ class View:
         return {"names": list(self._names), "frames": frames, "worst": worst, "count": self._frames, **steps}
 
     def _shoot(self, number: int, scan: Scan, answer: Answer, verdict: Verdict) -> Shot:
-        scan, answer = for_drawing(scan, answer)
-        usable = np.flatnonzero(np.isfinite(scan.cloud.xyz).all(1) & scan.cloud.xyz.any(1))
-        usable = below_ceiling(usable, answer.labels or scan.labels)
+        given, (scan, answer) = scan, for_drawing(scan, answer)
+        indoors = scan is not given or (answer.labels and {"floor", "support"} & set(answer.labels.names))
+        usable = drawn_points(scan.cloud.xyz, answer.labels or scan.labels)
         origin = view_origin(scan.cloud.xyz[usable])
-        if len(usable):
-            self._zoom = self._zoom or view_zoom(scan.cloud.xyz[usable] - origin)
+        if len(usable) and not self._zoom:  # a lidar that starts in a garage may well drive out
+            self._zoom = view_zoom(scan.cloud.xyz[usable] - origin) if indoors else 1
         zoom = self._zoom or 1
         xyz, origin = scan.cloud.xyz * zoom, origin * zoom
         usable = usable[(np.abs(xyz[usable] - origin) < REACH).all(1)]
@@ -155,8 +155,9 @@ def view_zoom(xyz: Floats) -> int:
     return 40 if reach < 1.5 else 10 if reach < 6 else 1
 
 
-def below_ceiling(rows: Ints, labels: Labels | None) -> Ints:
-    """A ceiling would hide the room from above."""
+def drawn_points(xyz: Floats, labels: Labels | None) -> Ints:
+    """The rows of the valid points, but for a ceiling, which would hide the room from above."""
+    rows = np.flatnonzero(np.isfinite(xyz).all(1) & xyz.any(1))
     if labels is None or "ceiling" not in labels.names:
         return rows
     return rows[labels.label[rows] != labels.names.index("ceiling")]

@@ -42,7 +42,7 @@ def _flying(image: Floats, reach: int) -> Mask:
 @njit(cache=True, nogil=True, inline="always")
 def _between(before: float, here: float, after: float) -> bool:
     rising, falling = (before * STEEP < here) & (here * STEEP < after), (after * STEEP < here) & (here * STEEP < before)
-    return rising | falling
+    return bool(rising | falling)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

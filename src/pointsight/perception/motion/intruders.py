@@ -80,7 +80,7 @@ def find_intruders(now: Sweep, history: list[Past]) -> list[Mover]:
     rows, arrived = rows[near][columns.order], arrived[near][columns.order]
     settled = _settled(columns.xyz, oldest) & ~arrived
     slack = _noise(distance(columns.xyz))
-    part = columns.components(np.full(len(rows), GAP), GAP + slack / 2, settled)[0]
+    part = columns.components(np.full(len(rows), GAP), GAP + slack / 2, settled.astype(np.int32))[0]
     touching = _near(columns.xyz * flat, columns.xyz[settled] * flat, GAP)
 
     standing = old[(old[:, 2] > HEIGHTS[0]) & (old[:, 2] < HEIGHTS[1])]
@@ -89,12 +89,12 @@ def find_intruders(now: Sweep, history: list[Past]) -> list[Mover]:
         mine = part == each
         points = columns.xyz[mine]
         alone = touching[mine].mean() < 0.5  # not a patch of wall, newly uncovered
-        witnesses = np.count_nonzero(arrived[mine])
+        witnesses = int(np.count_nonzero(arrived[mine]))
         if np.sqrt(points[:, :2].var(0).sum()) > WIDEST or not (alone or witnesses >= WITNESSES):
             continue
         shift, misfit = _shift(now, thin(points, SAMPLES), recent, standing, columns.xyz[settled])
         if alone:  # one who walks straight away is only ever where the camera could not see
-            witnesses += np.count_nonzero(_near(old[left], points + shift))
+            witnesses += int(np.count_nonzero(_near(old[left], points + shift)))
         if _near(points + shift, old[recent.moving]).mean() > 0.5:  # it was moving already
             believed = misfit < (0.85 if witnesses >= WITNESSES else 0.6)
         else:

@@ -27,8 +27,8 @@ def scaled(boxes: Boxes, factor: float) -> Boxes:
 
 
 def true_tracks(tracks: Tracks) -> Tracks:
-    lengths = (values / ZOOM for values in (tracks.velocity, tracks.position_sigma, tracks.velocity_sigma))
-    return Tracks(scaled(tracks.boxes, 1 / ZOOM), *lengths, unseen=tracks.unseen)
+    position_sigma, velocity_sigma = tracks.position_sigma / ZOOM, tracks.velocity_sigma / ZOOM
+    return Tracks(scaled(tracks.boxes, 1 / ZOOM), tracks.velocity / ZOOM, position_sigma, velocity_sigma, tracks.unseen)
 
 
 def true_odometry(odometry: Odometry) -> Odometry:

@@ -46,7 +46,8 @@ def strew(room: Room, piece: Piece | None, most: float) -> None:
     ):
         for _ in range(count):
             mesh, label = small_thing(rng)
-            room.add(mesh, piece.spot.by(*top[rng.randrange(len(top))], rng.uniform(-pi, pi)), label)
+            x, y, z = top[rng.randrange(len(top))]
+            room.add(mesh, piece.spot.by(x, y, z, rng.uniform(-pi, pi)), label)
 
 
 def small_thing(rng: Random) -> tuple[Mesh, str]:

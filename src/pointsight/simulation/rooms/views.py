@@ -68,7 +68,8 @@ def room_walk(
     """A camera sways to and fro along a room while a person walks round it. `rate` is in frames a second."""
     rng, draws = Random(f"walk {seed}"), np.random.default_rng(seed)
     room, person = furnished_room(rng, library, kind, lane=True), walker(rng)
-    assert person.swing is not None
+    swing = person.swing
+    assert swing is not None
     room.add(person, Spot(), "objects", instance=len(room.boxed) + 1)
     stage, camera, noise = _Stage(room), _camera(rng, width, height), DepthNoise.random(draws)
     speed, hand, above = rng.uniform(0.9, 1.4), rng.choice((-1, 1)), rng.uniform(0.4, 1.5)
@@ -77,7 +78,7 @@ def room_walk(
     def body(seconds: float) -> Floats:
         spot = _round_the_loop(speed * seconds)
         return spot._replace(y=hand * spot.y, yaw=hand * spot.yaw).carry(
-            person.vertices + person.swing * sin(4.5 * speed * seconds)
+            person.vertices + swing * sin(4.5 * speed * seconds)
         )
 
     for index in range(frames):
