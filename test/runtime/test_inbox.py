@@ -129,4 +129,8 @@ def test_corrupt_messages_are_named():
     robot = Robot()
     robot.inbox.add("points", lambda: deserialize(b"\0\1\0\0\5", POINT_CLOUD), 0)
     assert "PointCloud2" in robot.take(0).problem
+    cloud = encode_cloud(header((2**31 - 1) * 10**9, "lidar"), Cloud(np.ones((1, 3), "f4")))
+    cloud.header.stamp.nanosec = 2**32 - 1
+    robot.inbox.add("points", lambda: cloud, 0)
+    assert "stamp" in robot.take(0).problem
     assert "two frames" in robot.tf("", "lidar", np.eye(4))[0]

@@ -29,7 +29,8 @@ from pointsight.runtime.outputs import NAMESPACE, OUTPUTS, outputs_of
 from pointsight.runtime.responder import Answer, Responder
 from pointsight.runtime.settings import NODE_NAME, Settings
 
-HEARTBEAT = 1.0  # seconds without a report, after which the node says why
+HEARTBEAT = 1.25  # seconds without a report, after which the node says why. A sensor of 1 Hz is no fault
+STUCK = 5.0  # seconds on one frame
 OUTPUT_QUEUE = 5
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
@@ -160,11 +161,10 @@ class PerceptionNode(LifecycleNode):
         if self._sources is None:
             return WARN, "inactive: activate the node" if self._responder else "unconfigured: configure the node"
         if (since := self.worker.busy_since) is not None:
-            return WARN, f"a frame has taken {time.monotonic() - since:.1f} s so far"
+            seconds = time.monotonic() - since
+            return ERROR if seconds > STUCK else WARN, f"a frame has taken {seconds:.1f} s so far"
         if awaited := self.worker.awaited():
-            return WARN, "a frame is waiting" + (
-                " for TF" if awaited == "TF" else f": {self._sources.why_silent(awaited)}"
-            )
+            return WARN, f"a frame is waiting: {'TF is late' if awaited == 'TF' else self._sources.why_silent(awaited)}"
         if self._is_on_call() and self._sources.silence() < HEARTBEAT:
             return OK, "waiting for a call to plan_grasps"
         text = self._sources.why_silent()

@@ -15,6 +15,7 @@ from pointsight.runtime.placement import Placement, is_late, place, place_camera
 from pointsight.runtime.settings import Settings
 
 MOST_WAITING = 100  # frames, however long the timeouts are
+LAST_STAMP = 2**31 * 10**9  # which too many nanoseconds can pass
 KEPT = {"depth_info": 32, "camera_info": 256, "detections_2d": 256, "image": 32}  # messages
 
 
@@ -82,6 +83,8 @@ class Inbox:
     def add(self, role: str, decode: Callable[[], Msg], now: int) -> None:
         try:
             message = decode()
+            if stamp_of(message) >= LAST_STAMP:
+                raise PointsightError(f"{self._name(role)}: the stamp is past the last that ROS can hold")
         except PointsightError as error:
             if role in SENSORS:
                 self._waiting.append(Job(now, problem=str(error)))
