@@ -63,24 +63,21 @@ def other_lidars(pipeline: Pipeline, scans: Iterable[Scan]) -> str:
     )
 
 
-def from_depth(pipeline: Pipeline, scans: Iterable[Scan], name: str) -> str:
-    """Each thing that shows well gets a tight 2D box, and its points' labels are scored. Walkers have no true box."""
+def walker(scan: Scan) -> list[int]:
+    """Who has no box, and is the only thing that moves."""
+    return [] if scan.flow is None else np.unique(scan.labels.instance[scan.flow.dynamic]).tolist()
+
+
+def from_depth(pipeline: Pipeline, scans: Iterable[Scan], name: str, things: Callable[[Scan], Iterable[int]]) -> str:
+    """Each thing that fills 2% of the image gets a tight 2D box, and the labels of its points are scored."""
     overlaps = []
     for scan in scans:
-        instance = scan.labels.instance
-        ids = (
-            np.setdiff1d(instance, [0, *scan.boxes.instance]).max(keepdims=True, initial=0)
-            if name == "person"
-            else scan.boxes.instance
-        )
-        for own in (own for own in (instance == each for each in ids if each) if own.mean() > 0.02):
-            if name == "person" and not scan.labels.names[scan.labels.label[own][0]] == "objects":
-                continue
+        for own in (own for each in things(scan) if (own := scan.labels.instance == each).mean() > 0.02):
             down, across = np.nonzero(own.reshape(scan.cloud.rows, -1))
             found = np.array([[across.min(), down.min(), across.max(), down.max()]]), np.array([name]), np.ones(1)
             given = pipeline(Frame(scan.cloud, sightings=Sightings(scan.camera, *found))).labels.instance > 0
             overlaps.append((given & own).sum() / (given | own).sum())
-    return f"{np.sum(np.array(overlaps) > 0.5)} of {len(overlaps)} have points with IoU over 0.5; mean {np.mean(overlaps):.2f}"
+    return f"{np.sum(np.array(overlaps) > 0.5)} of {len(overlaps)} at point IoU 0.5; mean {np.mean(overlaps):.2f}"
 
 
 def main(data: Path, weights: str = "frustum", threads: int = 2, rooms: int = 20) -> None:
@@ -93,10 +90,12 @@ def main(data: Path, weights: str = "frustum", threads: int = 2, rooms: int = 20
     print("Cars of other lidars:", other_lidars(pipeline, (scan for dataset in others for scan in dataset)))
 
     library, seeds = Library(data / "modelnet10_meshes", "test"), range(70_000, 70_000 + rooms)
-    walks = (scan for seed in seeds for scan in islice(room_walk(seed, library, 25), 0, None, 8))
-    print("People in simulated depth:", from_depth(pipeline, walks, "person"))
+    walks = (scan for seed in seeds for scan in islice(room_walk(seed, library, 26), 1, None, 8))
+    print("People in simulated depth:", from_depth(pipeline, walks, "person", walker))
     views = (scan for seed in seeds for scan in room_views(seed, library, 2))
-    print("Furniture, a class unknown to it:", from_depth(pipeline, views, "furniture"))
+    print(
+        "Furniture, a class unknown to it:", from_depth(pipeline, views, "furniture", lambda scan: scan.boxes.instance)
+    )
 
 
 if __name__ == "__main__":

@@ -62,10 +62,9 @@ class ImageDetector:
 
 def _load(source: str) -> tuple[Any, Any]:
     config, renaming = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False), None
-    backbone = getattr(config, "backbone_config", None)
-    if config.model_type == "detr" and getattr(backbone, "backbone", None) in RESNETS and not config.dilation:
-        stages = [f"stage{number}" for number in range(1, 5)]
-        config.backbone_config = transformers.ResNetConfig(depths=RESNETS[backbone.backbone], out_features=stages)
+    depths = RESNETS.get(getattr(getattr(config, "backbone_config", None), "backbone", ""))
+    if config.model_type == "detr" and depths and not config.dilation:
+        config.backbone_config = transformers.AutoConfig.for_model("resnet", depths=depths, out_indices=[1, 2, 3, 4])
         renaming = TIMM_NAMES
     model, report = transformers.AutoModelForObjectDetection.from_pretrained(
         source,

@@ -22,7 +22,7 @@ GAP = 0.4  # in widths of the 2D box: segmented points farther apart in depth ar
 THINNEST = 0.1  # of a fitted box's longest side; a flat face hides its object's depth
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def lift(network: FrustumNetwork, sightings: Sightings, cloud: Cloud, height: Floats) -> Boxes:
     """Best first. The camera and the cloud, whose points are finite, are in the level frame."""
     camera, classes, xyz = sightings.camera, network.settings.classes, cloud.xyz

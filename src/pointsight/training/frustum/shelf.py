@@ -44,8 +44,9 @@ class Shelf:
         shade = np.nan_to_num(sample.strength[index] * SHADES, nan=-1)
         points = np.dstack([100 * xyz, 100 * (xyz[..., 2] - height[index]), shade, role]).round().astype(np.int16)
         table, some = np.column_stack([windows.pitch, windows.half]), counts > 0
-        each = counts, rows.astype(np.float32), table.astype(np.float32), sample.kinds[objects], identities
-        return cls(points[np.arange(MOST_POINTS) < counts[:, None]], *(values[some] for values in each))
+        points = points[np.arange(MOST_POINTS) < counts[:, None]]
+        rows, table = rows[some].astype(np.float32), table[some].astype(np.float32)
+        return cls(points, counts[some], rows, table, sample.kinds[objects[some]], identities[some])
 
     @classmethod
     def join(cls, parts: Sequence[Shelf]) -> Shelf:

@@ -93,6 +93,6 @@ class FrustumTask(Task):
         )
         pipeline, found = Pipeline(settings, network), read_sightings(root / validation.detections)
         for scan in open_dataset(root / validation.path, validation.split):
-            sightings = scan.camera and Sightings(scan.camera, *found.get(scan.name, NOTHING))
+            sightings = Sightings(scan.camera, *found.get(scan.name, NOTHING)) if scan.camera else None
             scorer.add(scan, pipeline(Frame(scan.cloud, sightings=sightings)).boxes)
         return {key: score for key, score in scorer.scores().items() if any(map(Path(key).match, HEADLINES))}
