@@ -5,6 +5,7 @@
 PYTHON ?= python3
 BAG ?= bags/street
 TORCH := torch==2.13.0
+TRITON := triton==3.6.0
 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check
@@ -21,15 +22,32 @@ endif
 # Tests talk over loopback only. Where it is permitted, they are also given no other network.
 ISOLATED = $(if $(shell unshare -n ip link set lo up 2>/dev/null && echo yes),unshare -n sh -c 'ip link set lo up && exec "$$@"' -)
 
-.PHONY: demo test lint ros
-.NOTPARALLEL:
+# `make test` runs these two at a time. The long ones that share no kernels go first, and ROS finds its kernels cached.
+CHECKS := test-rest test-cuda_ops lint test-training test-evaluation test-ros
+FOLDERS := $(patsubst test-%,test/%,$(filter-out test-rest lint,$(CHECKS)))
+PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest  # idle threads must not spin on the other check's core
+
+.PHONY: demo test checks ros $(CHECKS)
+ifneq ($(MAKECMDGOALS),checks)
+.NOTPARALLEL:  # two pips must not share an environment
+endif
 
 demo: .venv/.core
 	$(BIN)/pointsight run "$$BAG" -o $(DEMO)/bag --picture $(DEMO)/picture.png --report $(DEMO)/report.html
 
-test: lint ros
-	$(BIN)/python -m pytest --ignore test/ros
-	$(ISOLATED) $(BIN)/python -m pytest test/ros
+test: .venv/.dev ros
+	@$(MAKE) --jobs 2 --keep-going --output-sync --no-print-directory checks
+
+checks: $(CHECKS)
+
+test-rest: .venv/.dev
+	$(PYTEST) $(FOLDERS:%=--ignore %)
+
+test-cuda_ops test-training test-evaluation: test-%: .venv/.dev
+	$(PYTEST) test/$*
+
+test-ros: .venv/.dev ros
+	$(ISOLATED) env $(PYTEST) test/ros
 
 lint: .venv/.dev
 	$(BIN)/ruff check
@@ -50,7 +68,9 @@ ros: $(if $(ROS_DISTRO),.venv/.core,.venv/.ros)
 	$(INSTALL) --editable . $(SAME_NUMPY:%='%')
 	touch $@
 
+# Triton is not in constraints.txt, because a CUDA build of torch has already brought the version that it needs.
 .venv/.dev: .venv/.core
+	$(BIN)/python -c 'import triton' 2>/dev/null || $(INSTALL) "$(TRITON); platform_system == 'Linux'"
 	$(INSTALL) --editable '.[simulate,grasps,detector,train,argoverse,fleet,spconv,peers,dev]'
 	touch $@
 

@@ -4,10 +4,12 @@
   <name>pointsight</name>
   <version>0.1.0</version>
   <description>
-    Real-time 3D perception on two CPU cores: boxes, point labels, obstacles, scene flow, tracks and odometry from lidar.
+    Real-time 3D perception on two CPU cores: boxes, point labels, obstacles, scene flow, tracks, odometry and grasps
+    from lidar and depth cameras.
 
-    The code is Apache-2.0. The default `street` weights are trained on non-commercial data (CC BY-NC-SA), so they are
-    not for commercial use. The `street_sim` weights are trained on simulation alone. Each model card names its data.
+    The code is Apache-2.0. Weights that are trained on non-commercial data, such as the default `street` weights
+    (CC BY-NC-SA), are not for commercial use. The `street_sim` weights are trained on simulation alone. Each model
+    card names its data.
   </description>
   <maintainer email="maintainers@example.com">The pointsight project</maintainer>
   <license file="LICENSE">Apache-2.0</license>

@@ -40,7 +40,7 @@ EXTRAS = {
         "pytest<9",
         "ruff",
         "setuptools>=70.1",
-        "triton>=3.3; platform_system == 'Linux'",  # for test/cuda_ops; PyTorch's CUDA builds bring their own
+        "triton; platform_system == 'Linux'",  # any version: a CUDA build of torch pins its own
         "types-PyYAML",
     ],
 }
@@ -53,7 +53,7 @@ def files(folder: str) -> list[str]:
 setup(
     name="pointsight",
     version=MANIFEST.findtext("version"),
-    description="Real-time 3D perception for ROS 2: boxes, point labels, scene flow and tracks from lidar",
+    description="Real-time 3D perception for ROS 2: boxes, labels, flow, tracks and grasps from lidar and depth",
     license="Apache-2.0",
     python_requires=">=3.10",
     package_dir={"": "src"},

@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wai
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, NamedTuple
 
-from pointsight.errors import PointsightError
+from pointsight.errors import PointsightError, needs_extra
 
 Job = Callable[[], Any]  # picklable
 CRASH = "its worker process died, perhaps for lack of memory"
@@ -60,10 +60,8 @@ def _start_worker() -> ProcessPoolExecutor:
 
 
 def _on_cluster(jobs: Sequence[Job], address: str, cpus: int) -> Iterator[Finished]:
-    try:
+    with needs_extra("A cluster", "fleet"):
         import ray
-    except ImportError as error:
-        raise PointsightError("a cluster needs Ray: pip install '.[fleet]' in pointsight's folder") from error
     if not address or address == "local":  # Ray would start a cluster of its own, open to the network
         raise PointsightError("give the address of a running Ray cluster as HOST:PORT, or leave it out to run here")
     try:
