@@ -33,6 +33,7 @@ def play(
     Give it the node's settings, above all its preset and topics.
     """
     from pointsight.io.recording import open_recording
+    from pointsight.io.topics import LISTED
     from pointsight.runtime.settings import load_settings
 
     try:
@@ -45,10 +46,9 @@ def play(
         open_recording(bag) as recording,
         Player(recording, settings, to=to, into=into, timeout=timeout if step else None) as player,
     ):
-        for topic in player.skipped:
-            errors.print(
-                f"warning: skipping {topic}: its type is not installed, or its name is not valid", style="yellow"
-            )
+        if skipped := player.skipped:
+            names = ", ".join(skipped[:LISTED]) + f" and {len(skipped) - LISTED} more" * (len(skipped) > LISTED)
+            errors.print(f"warning: skipping {names}: a type is not installed, or a name is not valid", style="yellow")
         try:
             _play(player, rate, loop, wait)
         except KeyboardInterrupt:  # which is how a loop ends

@@ -1,6 +1,5 @@
 """RVL, the lossless depth code of Wilson's "Fast Lossless Depth Image Compression" (2017)."""
 
-import numpy as np
 from numba import njit
 
 from pointsight.geometry.arrays import Ints
@@ -17,7 +16,7 @@ def decode_rvl(words: Ints, pixels: Ints) -> bool:
     number, shift = 0, 0
     for word in words:
         for place in range(28, -4, -4):
-            nibble = (np.int64(word) >> place) & 15
+            nibble = (int(word) >> place) & 15
             number |= (nibble & 7) << shift
             if nibble & 8:
                 shift = min(shift + 3, 33)

@@ -17,13 +17,13 @@ SAME_CLOCK = 2 * 10**9  # a stamp this near to the node's time is on the node's 
 
 @dataclass
 class _Call:
-    time: int  # on the node's clock
+    stamp: int  # on the node's clock
     arrival: int = field(default_factory=time.monotonic_ns)
     outcome: tuple[bool, str] | None = None
     done: Future = field(default_factory=Future)
 
     def suits(self, job: Job) -> bool:
-        return job.arrival > self.arrival and not self.time - SAME_CLOCK < job.stamp < self.time
+        return job.arrival > self.arrival and not self.stamp - SAME_CLOCK < job.stamp < self.stamp
 
 
 class GraspService:
@@ -67,10 +67,12 @@ class GraspService:
     async def _serve(self, request: Any, response: Any) -> Any:
         call = _Call(self._node.get_clock().now().nanoseconds, done=Future(executor=self._node.executor))
         self._calls = [*self._calls, call]
-        response.success, response.message = await call.done
+        await call.done
+        assert call.outcome is not None
+        response.success, response.message = call.outcome
         return response
 
     def _reply(self) -> None:
         for call in [call for call in self._calls if call.outcome]:
             self._calls = [other for other in self._calls if other is not call]
-            call.done.set_result(call.outcome)
+            call.done.set_result(None)

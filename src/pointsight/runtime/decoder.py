@@ -55,7 +55,7 @@ class Decoder:
         if camera.lens is None:
             return unproject(depth, camera)
         if (key := np.r_[camera.lens.matrix.ravel(), camera.lens.coefficients, depth.shape].tobytes()) != self._rays[0]:
-            self._rays = key, camera.rays(np.indices(depth.shape)[::-1].reshape(2, -1).T).astype(np.float32)
+            self._rays = key, camera.rays(np.indices(depth.shape, np.float64)[::-1].reshape(2, -1).T).astype(np.float32)
         return Cloud(self._rays[1] * depth.reshape(-1, 1), rows=height)
 
     @cached_property

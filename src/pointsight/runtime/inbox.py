@@ -107,7 +107,7 @@ class Inbox:
 
         Those that wait for TF stay, or late TF drops all. So does the last with detections, which the next may lack.
         """
-        before, spared = len(self._waiting), []
+        before, spared = len(self._waiting), list[Job]()
         while self._is_ready(now):
             job = self._waiting.popleft()
             spared = [job] if self._is_seen(job) and len(self._waiting) < MOST_WAITING else spared
