@@ -1,5 +1,6 @@
 """Images in, 2D detections out. It is a process of its own, so that however slow it is, nothing waits for it."""
 
+import gc
 import os
 import signal
 import sys
@@ -60,7 +61,9 @@ class DetectorNode(Node):
         from pointsight.perception.frustum.detector import ImageDetector
 
         use_threads(self.settings.threads)
-        return ImageDetector(self.settings.detector, self.settings.device)
+        detector = ImageDetector(self.settings.detector, self.settings.device)
+        gc.freeze()  # or the last collection, over torch and transformers, would hold up the exit
+        return detector
 
     def _keep(self, decode: Callable[[], Msg]) -> None:
         self._newest = decode
