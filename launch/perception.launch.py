@@ -49,7 +49,9 @@ def start(context):
         topics = {name: "/" + topic.lstrip("/") for name, topic in topics.items()}
     parameters = {name: ParameterValue(value, value_type=str) for name, value in (given | topics).items()} | clock
     parameters["autostart"] = flag("autostart")
-    detects = text("preset") == "frustum" and ("image" in topics or (bag and "detections_2d" not in topics))
+    detects = text("preset") == "frustum" and (
+        "image" in topics or "detector" in given or (bag and "detections_2d" not in topics)
+    )
     actions = []
     if bag:
         # The player finds the inputs by their types, and publishes them where the node listens.

@@ -9,9 +9,10 @@ import rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
+from pointsight.io.messages.types import CAMERA_INFO, DETECTIONS_2D, TF
 from pointsight.share import config_folder
 
-TF_QUEUE = 100
+SMALL_TYPES, SMALL_QUEUE = (TF, CAMERA_INFO, DETECTIONS_2D), 100  # each may be needed, and they can come in bursts
 
 
 def init_ros(arguments: list[str] | None = None) -> None:

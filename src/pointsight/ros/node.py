@@ -18,7 +18,7 @@ from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
 from pointsight.errors import PointsightError
 from pointsight.io.messages.types import LABEL_INFO, TF, Msg, serialize
 from pointsight.ros.grasp_service import GraspService
-from pointsight.ros.interfaces import TF_QUEUE, init_ros, message_class, reliable
+from pointsight.ros.interfaces import SMALL_QUEUE, init_ros, message_class, reliable
 from pointsight.ros.parameters import Parameters
 from pointsight.ros.sources import Sources
 from pointsight.ros.worker import Worker
@@ -55,7 +55,7 @@ class PerceptionNode(LifecycleNode):
         self._advertise("/diagnostics", DIAGNOSTICS, 10)
         self._apply(self.parameters.settings)
         for topic, static in (("/tf", False), ("/tf_static", True)):
-            qos = reliable(TF_QUEUE, latched=static)
+            qos = reliable(SMALL_QUEUE, latched=static)
             self.create_subscription(message_class(TF), topic, partial(self._on_tf, static), qos, raw=True)
         # On the steady clock, so that the node is heard from even when simulated time stands still.
         self.create_timer(0.05, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -187,7 +187,7 @@ class PerceptionNode(LifecycleNode):
             for topic in self._outputs.keys() & OUTPUTS.keys() - outputs.keys():
                 self.destroy_publisher(self._outputs.pop(topic))
             for topic in outputs.keys() - self._outputs.keys():
-                self._advertise(topic, outputs[topic], TF_QUEUE if topic == "/tf" else OUTPUT_QUEUE)
+                self._advertise(topic, outputs[topic], SMALL_QUEUE if topic == "/tf" else OUTPUT_QUEUE)
         if self._grasps and "grasps" not in outputs:
             self._grasps.close()
         self._grasps = (self._grasps or GraspService(self)) if "grasps" in outputs else None

@@ -16,8 +16,8 @@ from pointsight.errors import PointsightError
 from pointsight.io.messages.cameras import as_rectified
 from pointsight.io.messages.types import CAMERA_INFO, DETECTIONS_2D, TF, build, header, serialize, stamp_of
 from pointsight.io.recording import Message, Recording
-from pointsight.io.topics import is_output
-from pointsight.ros.interfaces import TF_QUEUE, init_ros, message_class, reliable
+from pointsight.io.topics import input_clouds, is_output
+from pointsight.ros.interfaces import SMALL_QUEUE, SMALL_TYPES, init_ros, message_class, reliable
 from pointsight.runtime.health import DIAGNOSTICS, frame_answered
 from pointsight.runtime.inputs import INPUTS, SENSORS, Inputs, is_rectified, node_topics
 from pointsight.runtime.outputs import OUTPUTS
@@ -48,13 +48,15 @@ class Player:
         self._sensor, self._image, names = "", "", dict[str, str]()
         self._rectified: list[str] = []
         if settings.points or settings.depth or to or into or timeout is not None:
+            types = {name: topic.type for name, topic in topics.items()}
+            if settings.stages == "street" and not (into or input_clouds(types)):  # the node's preset was not given
+                settings = settings.updated({"stages": "indoor"})
             inputs = Inputs(recording, settings)
             self._sensor, self._image = inputs.sensor, inputs.topics.get("image", "")
             names = _new_names(inputs, to, into)
             # Only its name says that an image is rectified, so the CameraInfo must once that is changed.
             infos = (role for role in ("depth_info", "camera_info") if inputs.topics.get(role) in names)
             self._rectified = [inputs.topics[role] for role in infos if is_rectified(settings, inputs.topics, role)]
-            types = {name: topic.type for name, topic in topics.items()}
             others = [name for name in topics if not _is_answer(name, types) and name not in names.values()]
             topics = {name: topics[name] for name in topics if name in (*inputs.topics.values(), *others)}
         self.topic = names.get(self._sensor, self._sensor)
@@ -73,7 +75,7 @@ class Player:
         self.skipped: list[str] = []
         for name, topic in topics.items():
             latched = topic.latched or name == "/tf_static"
-            qos = reliable(TF_QUEUE if topic.type == TF else 10, latched=latched)
+            qos = reliable(SMALL_QUEUE if topic.type in SMALL_TYPES else 10, latched=latched)
             renamed = names.get(name, name)
             try:
                 self._publishers[name] = self._node.create_publisher(message_class(topic.type), renamed, qos)

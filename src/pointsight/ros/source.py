@@ -11,7 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from pointsight.io.camera_topics import TRANSPORTS
 from pointsight.io.messages.types import CAMERA_INFO, COMPRESSED_IMAGE, Msg
 from pointsight.io.stream import Message
-from pointsight.ros.interfaces import message_class
+from pointsight.ros.interfaces import SMALL_QUEUE, SMALL_TYPES, message_class
 from pointsight.runtime.inputs import INPUTS
 
 try:
@@ -64,7 +64,7 @@ class Source:
             self.close()
             self._terms = terms
             qos = QoSProfile(
-                depth=QUEUE,
+                depth=SMALL_QUEUE if self._type in SMALL_TYPES else QUEUE,
                 reliability=ReliabilityPolicy.BEST_EFFORT if best_effort else ReliabilityPolicy.RELIABLE,
                 durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
             )
