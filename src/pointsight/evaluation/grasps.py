@@ -23,4 +23,4 @@ def sound_grasps(grasps: Boxes, xyz: Floats, instance: Ints, hand: Gripper) -> M
 
 
 def _inside(xyz: Floats, centre: Floats, size: Floats) -> Mask:
-    return (np.abs(xyz - centre) < size / 2).all(1)
+    return np.asarray((np.abs(xyz - centre) < size / 2).all(1))

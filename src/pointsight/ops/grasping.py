@@ -31,31 +31,36 @@ def chunked(xyz: Floats) -> Chunks:
     return Chunks(runs, np.column_stack([(low + high) / 2, np.linalg.norm(high - low, axis=1) / 2]))
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"contract"})
 def within(cloud: Chunks, pose: Floats, x: float, y: float, back: float, front: float) -> tuple[Ints, Floats]:
     """Rows, and places (M, 3) in the pose's frame, of the points within ±x, ±y, and from `back` to `front` along z."""
-    size = len(cloud.xyz) * CHUNK + 1
-    rows, places, count = np.empty(size, np.int32), np.empty((size, 3), np.float32), 0
-    for chunk in range(len(cloud.xyz)):
-        sphere, points = cloud.spheres[chunk], cloud.xyz[chunk]
-        u, v, w = _local(pose, sphere[0], sphere[1], sphere[2])
-        if max(abs(u) - x, abs(v) - y, back - w, w - front) > sphere[3]:
+    xyz, spheres, count = cloud.xyz, cloud.spheres, np.uint32(0)
+    rows, places = np.empty(len(xyz) * CHUNK + 1, np.uint32), np.empty((len(xyz) * CHUNK + 1, 3), np.float32)
+    across, along, ahead = _axis(pose, 0), _axis(pose, 1), _axis(pose, 2)
+    half_x, half_y, low, high = np.float32(x), np.float32(y), np.float32(back), np.float32(front)
+    for chunk in range(len(xyz)):
+        a, b, c = spheres[chunk, 0], spheres[chunk, 1], spheres[chunk, 2]
+        u, v, w = _dot(across, a, b, c), _dot(along, a, b, c), _dot(ahead, a, b, c)
+        if max(abs(u) - half_x, abs(v) - half_y, low - w, w - high) > spheres[chunk, 3]:
             continue
-        for i in range(CHUNK):
-            u, v, w = _local(pose, points[0, i], points[1, i], points[2, i])
+        for i in range(CHUNK):  # every point is written, and kept by moving on: a branch would be mispredicted
+            a, b, c = xyz[chunk, 0, i], xyz[chunk, 1, i], xyz[chunk, 2, i]
+            u, v, w = _dot(across, a, b, c), _dot(along, a, b, c), _dot(ahead, a, b, c)
             rows[count], places[count, 0], places[count, 1], places[count, 2] = chunk * CHUNK + i, u, v, w
-            count += (abs(u) < x) & (abs(v) < y) & (w > back) & (w < front)
+            count = np.uint32(count + ((abs(u) < half_x) & (abs(v) < half_y) & (w > low) & (w < high)))
     return rows[:count], places[:count]
 
 
 @njit(cache=True, nogil=True)
-def _local(pose: Floats, x: float, y: float, z: float) -> tuple[float, float, float]:
-    x, y, z = x - pose[0, 3], y - pose[1, 3], z - pose[2, 3]
-    return (
-        x * pose[0, 0] + y * pose[1, 0] + z * pose[2, 0],
-        x * pose[0, 1] + y * pose[1, 1] + z * pose[2, 1],
-        x * pose[0, 2] + y * pose[1, 2] + z * pose[2, 2],
-    )
+def _axis(pose: Floats, column: int) -> tuple[float, ...]:
+    """A row of the pose's inverse."""
+    x, y, z = pose[0, column], pose[1, column], pose[2, column]
+    return x, y, z, -(x * pose[0, 3] + y * pose[1, 3] + z * pose[2, 3])
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _dot(axis: tuple[float, ...], x: float, y: float, z: float) -> float:
+    return axis[3] + axis[0] * x + axis[1] * y + axis[2] * z
 
 
 @njit(cache=True, nogil=True, parallel=True)
@@ -77,9 +82,9 @@ def _fit_hand(cloud: Chunks, frame: Floats, hand: tuple[float, ...], fits: Float
     finger, palm = np.full(2 * middle + 1, np.float32(1)), np.full(2 * middle + 1, np.float32(1))
     places = within(cloud, frame, max(palm_width, width) / 2 + PALM_GAP, middle * BIN, -1.0, length + PALM_GAP)[1]
     for i in range(len(places)):
-        at = int(places[i, 1] / BIN + middle)
+        at = np.uint32(places[i, 1] * (1 / BIN) + middle)
         palm[at] = min(palm[at], places[i, 2])
-        finger[at] = min(finger[at], places[i, 2] + (abs(places[i, 0]) > width / 2 + FINGER_GAP))
+        finger[at] = min(finger[at], places[i, 2] + np.float32(abs(places[i, 0]) > width / 2 + FINGER_GAP))
     surface = _least(finger, middle - 4, middle + 4)
     tips, found = min(surface, 0.0) + length - PALM_GAP - 1e-5, 0
     for _ in range(8):

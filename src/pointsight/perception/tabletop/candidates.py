@@ -96,7 +96,7 @@ def measure(around: Surroundings, pose: Floats, opening: Floats, anchor: Floats,
     instance, closing = closing_regions(around, pose, opening, hand)
     length = hand.finger_length
     behind_tips = [0.002, length / 4, length / 2, length * 3 / 4, length, length + APPROACH / 4, length + APPROACH / 2]
-    fingers = np.zeros((len(pose), 2, len(behind_tips), 3), np.float32)
+    fingers: Floats = np.zeros((len(pose), 2, len(behind_tips), 3), np.float32)
     fingers[..., 1] = np.outer(opening + hand.finger_thickness, (-0.5, 0.5))[..., None]
     fingers[..., 2] = hand.tip - np.array(behind_tips)
     palm = [(0, y * hand.palm_span, hand.tip - length - z) for y in (-0.45, -0.2, 0, 0.2, 0.45) for z in (0, APPROACH)]
@@ -104,7 +104,7 @@ def measure(around: Surroundings, pose: Floats, opening: Floats, anchor: Floats,
     fingers = (fingers.reshape(len(pose), 2 * len(behind_tips), 3) @ axes + origin).reshape(fingers.shape)
     unseen, palm_unseen = around.hidden(fingers), around.hidden(np.array(palm, np.float32) @ axes + origin)
     hidden = np.column_stack([unseen[..., :4].mean(2), unseen[..., 4:].mean(2), palm_unseen.mean(1)])
-    buried = (unseen & around.covered(fingers)).any((1, 2))
+    buried = np.asarray((unseen & around.covered(fingers)).any((1, 2)))
     return Candidates(pose, opening, anchor, instance, closing, hidden.astype(np.float32), buried)
 
 

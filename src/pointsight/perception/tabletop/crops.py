@@ -5,13 +5,14 @@ from numba import njit, prange
 
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.models.grasp_scorer import FACTS, POINT_FEATURES
-from pointsight.ops.grasping import Chunks, within
+from pointsight.ops.grasping import Chunks, chunked, within
 from pointsight.perception.tabletop.candidates import Candidates
 from pointsight.perception.tabletop.gripper import GRIPPERS, Gripper
 from pointsight.perception.tabletop.surroundings import Surroundings
 
 NEAR, FAR = 128, 64  # points in and around the closing region, and of the wider scene
 NEAR_BOX, FAR_BOX = (0.022, 0.058, -0.055, 0.016), (0.12, 0.11, -0.08, 0.15)  # m: ±x, ±y, and z from and to
+STRIDE = 4  # the wider scene is drawn from one point in so many
 UNIT = 0.03  # m, which the network reads as 1
 
 
@@ -21,8 +22,9 @@ def crops(around: Surroundings, grasps: Candidates, hand: Gripper) -> tuple[Floa
     unit, pose = UNIT * size, grasps.pose.copy()
     pose[:, :3, 3] += pose[:, :3, 2] * hand.tip
     near, far = (np.zeros((len(pose), count, POINT_FEATURES), np.float32) for count in (NEAR, FAR))
-    for points, box in ((near, NEAR_BOX), (far, FAR_BOX)):
-        scene = around.cloud, around.normals, around.instance
+    coarse = chunked(around.xyz[::STRIDE]), around.normals[::STRIDE].copy(), around.instance[::STRIDE].copy()
+    fine = around.cloud, around.normals, around.instance
+    for points, box, scene in ((near, NEAR_BOX, fine), (far, FAR_BOX, coarse)):
         _crop(*scene, pose, grasps.opening, grasps.instance, tuple(side * size for side in box), unit, points)
 
     sight = pose[:, :3, 3] - around.eye

@@ -19,9 +19,9 @@ from pointsight.perception.tabletop.settings import TabletopSettings
 from pointsight.perception.tabletop.surroundings import Surroundings
 
 DOWN = np.array([0.0, 0.0, -1.0])
-FRAMES = 1600  # tried on the objects' surfaces
-SCORED = 500  # candidates, at most
-REFINED, COPIES = 20, 10  # the best grasps, and the frames tried near each
+FRAMES = 1000  # tried on the objects' surfaces
+SCORED = 300  # candidates, at most
+REFINED, COPIES = 12, 10  # the best grasps, and the frames tried near each
 APART, TURNED = 0.022, np.radians(32)  # grasps that differ by less than both are duplicates
 
 

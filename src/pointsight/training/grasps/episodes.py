@@ -5,7 +5,7 @@ Only the poses and outcomes are stored, about a kilobyte. The view is rendered a
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,7 @@ from pointsight.simulation.tabletop.views import look, pose_error, viewpoint
 from pointsight.simulation.tabletop.world import HAND, World
 
 BEST, OTHERS = 30, 18  # trials of the guide's favourites, and of candidates taken at random
+OVERSIZED = 0.3  # the share of episodes with things that are too large, and can at best be taken by an edge
 KINDS: tuple[Kind, ...] = ("packed", "packed", "pile", "pile", "pile", "stacked")
 PLACED = np.dtype([("pose", "f2", 6), ("item", "u2"), ("scale", "f2")])  # a pose is a position and a rotation vector
 TRIED = np.dtype([("pose", "f2", 6), ("opening", "f2"), ("outcome", "?", 2)])  # lifted, and clean
@@ -66,10 +67,10 @@ class Episodes:
 
     def _play(self, seed: int) -> tuple[NDArray[Any], NDArray[Any]]:
         rng = np.random.default_rng([seed, 0])
-        large = rng.random() < 0.2  # otherwise every item fits the hand, at its own size or a little less
+        large = rng.random() < OVERSIZED  # otherwise every item fits the hand, at its own size or a little less
         placed = np.zeros(rng.choice([1, 2, 3, 3, 4, 4, 5, 5, 5, 7]), PLACED)
         placed["item"] = rng.choice(len(self.items) if large else self._fitting, len(placed))
-        placed["scale"] = rng.uniform(*((0.8, 1.5) if large else (0.8, 1.05)), len(placed))
+        placed["scale"] = rng.uniform(*((0.9, 2.0) if large else (0.8, 1.05)), len(placed))
         settled = lay_out(rng, self._layout(placed).items, KINDS[rng.integers(len(KINDS))])
         placed["pose"] = _packed(settled.poses)
         world = World(settled.items, settled.poses)
@@ -91,8 +92,11 @@ class Episodes:
         return placed, tried
 
     def _layout(self, placed: NDArray[Any]) -> Layout:
-        items = tuple(self.items[row["item"]].scaled(float(row["scale"])) for row in placed)
-        return Layout(items, _unpacked(placed["pose"]))
+        items = []
+        for number, scale in zip(placed["item"], placed["scale"].tolist(), strict=True):
+            item = self.items[number].scaled(scale)
+            items.append(replace(item, density=item.density / max(scale, 1) ** 3))  # larger, but no heavier
+        return Layout(tuple(items), _unpacked(placed["pose"]))
 
     @cached_property
     def _fitting(self) -> Ints:

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
+from pointsight.geometry.arrays import Floats
 from pointsight.models.grasp_scorer import MIRRORED_FACTS, MIRRORED_POINTS, GraspScorer, GraspScorerSettings
 from pointsight.models.weights import load_weights
 from pointsight.training.recipe import Recipe
@@ -22,12 +23,12 @@ class GraspRecipe(Recipe):
     model: GraspScorerSettings = Field(GraspScorerSettings(), description="Not used with `weights`")
     meshes: Path | None = Field(None, description="A folder of objects; YCB's held-out quarter is never used")
     procedural: PositiveInt = Field(400, description="Made-up objects, beside the meshes")
-    episodes: PositiveInt = Field(8000, description="Tables, each with up to 48 trials")
-    held_back: PositiveInt = Field(100, description="More episodes to calibrate on, and as many to validate on")
+    episodes: PositiveInt = Field(2000, description="Tables, each with up to 48 trials")
+    held_back: PositiveInt = Field(60, description="More episodes to calibrate on, and as many to validate on")
     guide: str = Field("antipodal", description="The scorer whose favourites are tried most")
-    replayed: PositiveInt = Field(3, description="Episodes that join the memory at each step")
-    memory: PositiveInt = Field(200_000, description="Trials that are kept on the device, at 3.5 kB each")
-    batch: PositiveInt = Field(1024, description="Trials drawn from the memory at each step")
+    replayed: PositiveInt = Field(1, description="Episodes that join the memory at each step")
+    memory: PositiveInt = Field(60_000, description="Trials that are kept on the device, at 3.5 kB each")
+    batch: PositiveInt = Field(256, description="Trials drawn from the memory at each step")
 
 
 class GraspTask(Task):
@@ -51,7 +52,7 @@ class GraspTask(Task):
         self._remembered = 0
 
     def batch(self, rng: np.random.Generator) -> list[Tensor]:
-        found = []
+        found: list[tuple[Floats, ...]] = []
         while len(found) < self.recipe.replayed:
             if examples := self.episodes.examples(int(rng.integers(self.recipe.episodes)), rng):
                 found.append(examples)
@@ -108,7 +109,8 @@ class GraspTask(Task):
     @torch.no_grad()
     def _judged(self, network: GraspScorer, first_seed: int) -> tuple[list[Tensor], list[Tensor]]:
         """For each held-back episode, the logits and whether each trial lifted."""
-        logits, lifted, seed = [], [], first_seed
+        logits: list[Tensor] = []
+        lifted, seed = [], first_seed
         while len(logits) < self.recipe.held_back:
             if examples := self.episodes.examples(seed):
                 *inputs, outcomes = map(torch.from_numpy, examples)
