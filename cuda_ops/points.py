@@ -94,7 +94,7 @@ def _neighbours(
         keys = tl.where(point < points, _distance(x, y, z, queries + 3 * query).to(tl.int64) << 32 | point, LAST)
         best = tl.min(keys)
         nearest = tl.minimum(nearest, best)
-        while best < worst:
+        while best < tl.minimum(worst, beyond):
             held = tl.where(held == worst, best, held)
             worst, best = tl.max(held), tl.min(tl.where(keys > best, keys, LAST))
     held = tl.where(slot < k, held, LAST)
