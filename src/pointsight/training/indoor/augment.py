@@ -26,7 +26,7 @@ def mapped(sample: RoomSample, matrix: Floats, lift: float = 0.0) -> RoomSample:
 
 def reshape(sample: RoomSample, rng: np.random.Generator) -> RoomSample:
     """Mirrored or not, stretched, and gently bent."""
-    scale = np.exp(rng.normal(0, 0.06) + rng.normal(0, 0.045, 3)) * (1, rng.choice([-1, 1]), 1)
+    scale = np.exp(rng.normal(0, 0.07) + rng.normal(0, 0.06, 3)) * (1, rng.choice([-1, 1]), 1)
     scale[2] **= 0.7  # the heights of furniture vary least
     sample = mapped(sample, np.diag(scale))
     phase = sample.xyz @ rng.normal(0, 2.0, (3, 3)).astype(np.float32)  # radians a metre
@@ -71,7 +71,7 @@ def sparser(sample: RoomSample, rng: np.random.Generator) -> RoomSample:
 
 def turn(sample: RoomSample, rng: np.random.Generator) -> RoomSample:
     """Levelled and squared a little wrongly. Some rooms have no square walls, and some clouds lie all round."""
-    yaw = rng.uniform(-np.pi, np.pi) if rng.random() < 0.08 else rng.normal(0, 0.04)
+    yaw = rng.uniform(-np.pi, np.pi) if rng.random() < 0.15 else rng.normal(0, 0.04)
     rotation = Rotation.from_euler("xyz", (*rng.normal(0, TILT, 2), yaw)).as_matrix()
     return mapped(sample, rotation, rng.normal(0, 0.015))
 

@@ -2,8 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,12 +31,17 @@ class RoomFrames:
 
     def __init__(self, source: RoomSource, root: Path, *, validation: bool = False) -> None:
         self.source, self._first_seed = source, VALIDATION_SEEDS if validation else TRAINING_SEEDS
+        self._made_again = partial(RoomFrames, source, root, validation=validation)
         path = source.path and root / source.path.expanduser()
         if path is None or source.simulate:
             self._library, self._dataset, self.places = Library(path, source.split or "train"), None, source.simulate
         else:
             self._dataset = open_dataset(path, source.split)
             self.places = len(self._dataset)
+
+    def __reduce__(self) -> tuple[Callable[[], object], tuple[()]]:
+        """A worker lists the files again: workers that are sent much start one after another."""
+        return self._made_again, ()
 
     def __iter__(self) -> Iterator[DatasetScan]:
         return (scan for place in range(self.places or 0) for scan in self.views(place))
@@ -84,9 +90,9 @@ class RoomSamples:
             arrays |= _packed(replace(sample, pixels=sample.pixels * np.float32(self.source.trust)), views)
             views += 1
         self._folder.mkdir(exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}.npz")
-        np.savez(partial, views=views, **arrays)  # type: ignore[arg-type]
-        partial.replace(path)
+        unfinished = path.with_suffix(f".{os.getpid()}.npz")
+        np.savez(unfinished, views=views, **arrays)  # type: ignore[arg-type]
+        unfinished.replace(path)
 
 
 def _packed(sample: RoomSample, view: int) -> dict[str, np.ndarray]:

@@ -21,7 +21,7 @@ from pointsight.training.task import Task
 from pointsight.training.voting.calibrate import fit_calibration
 from pointsight.training.voting.inherit import start_network
 
-SPLICED, NO_FLOOR, SPARSER = 0.35, 0.06, 0.15  # shares of the samples
+SPLICED, NO_FLOOR, SPARSER = 0.5, 0.06, 0.15  # shares of the samples
 MOST_AREA = (40.0, 94.0)  # points in a sample times voxel², since a deep room costs far more and teaches no more
 HEADLINES = ("ap/*/3d/all", "iou/*")
 
