@@ -4,7 +4,6 @@ DATA holds `kitti_raw`. Each section has a process of its own, so that one's fai
 by side while the tests run, and are then timed one at a time.
 """
 
-import os
 import subprocess
 import sys
 import time
@@ -28,7 +27,6 @@ def main(data: Path, names: list[str]) -> bool:
     """Whether all went well. A peer that is not installed is no failure."""
     if not torch.cuda.is_available():
         sys.exit("PyTorch finds no CUDA device")
-    os.environ["POINTSIGHT_TRITON"] = "1"
     print(f"{device_name(torch.device('cuda'))}, torch {torch.__version__}", flush=True)
     pools = {name: ProcessPoolExecutor(1, get_context("spawn")) for name in names if name in SECTIONS}
     ready = {name: pool.submit(warm_up, name, data) for name, pool in pools.items()}

@@ -18,8 +18,6 @@ if find_spec("triton") is None:
     collect_ignore_glob = ["test_*.py"]
 elif INTERPRETED:
     os.environ["TRITON_INTERPRET"] = "1"  # read as each kernel is declared
-else:
-    os.environ["POINTSIGHT_TRITON"] = "1"
 
 
 @pytest.fixture(scope="session")

@@ -44,6 +44,12 @@ def test_neighbours_are_the_cpus(both, points, queries, radius, k):
     assert torch.equal(*both(ball_query, torch.rand(2, points, 3), torch.rand(2, queries, 3), radius, k))
 
 
+def test_points_just_past_the_radius_are_left_out(both):
+    xyz = torch.tensor([[(1, 2**-11.5, 0), (0.5, 0, 0)]])  # the first's squared distance is the float after 1
+    for rows in both(ball_query, xyz, torch.zeros(1, 1, 3), 1.0, 4):
+        assert rows.tolist() == [[[1] * 4]]
+
+
 def test_rows_stay_in_range_for_repeated_and_bad_points(device, on_triton):
     xyz = torch.zeros(1, 6, 3, device=device)
     xyz[0, 4:] = torch.nan

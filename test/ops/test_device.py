@@ -16,10 +16,7 @@ def _an_orin(monkeypatch):
     device._hindrance.cache_clear()
 
 
-@pytest.mark.parametrize(("switch", "reason"), [("", "POINTSIGHT_TRITON=1"), ("1", "Triton is not installed")])
-def test_a_gpu_that_runs_plain_operators_says_why(monkeypatch, switch, reason):
-    monkeypatch.setenv("POINTSIGHT_TRITON", switch)
+def test_a_gpu_that_runs_plain_operators_says_why(monkeypatch):
     monkeypatch.setitem(sys.modules, "triton", None)
     assert device.backend(GPU) == "torch"
-    assert device.device_name(GPU).startswith("cuda:7 (Orin, plain PyTorch operators: ")
-    assert reason in device.device_name(GPU)
+    assert device.device_name(GPU) == "cuda:7 (Orin, plain PyTorch operators: Triton is not installed)"

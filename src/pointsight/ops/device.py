@@ -1,6 +1,5 @@
 """The one place that picks whose kernels run: Numba's, Triton's or plain PyTorch's."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -68,8 +67,6 @@ def _backend(device: torch.device) -> Backend:
 @cache
 def _hindrance(device: torch.device) -> str | None:
     """Why our Triton kernels cannot run on a CUDA device."""
-    if os.environ.get("POINTSIGHT_TRITON") != "1":
-        return "the Triton kernels have not run on hardware yet, and POINTSIGHT_TRITON=1 turns them on"
     try:
         import triton
     except ImportError:
