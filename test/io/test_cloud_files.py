@@ -125,3 +125,14 @@ def test_real_files_agree_with_open3d(data):
         expected = np.asarray(open3d.io.read_point_cloud(str(path)).points, np.float32)
         np.testing.assert_array_equal(read_cloud(path).xyz, expected, path.name)
     assert len(paths) == 10
+
+
+def test_a_compressed_pcd_is_not_unpacked_past_what_its_bytes_can_hold(tmp_path):
+    head = b"FIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nWIDTH 9000000\nDATA binary_compressed\n"
+    (tmp_path / "a.pcd").write_bytes(head + np.array([4, 12 * 9_000_000, 0], "<u4").tobytes())
+    with pytest.raises(PointsightError, match="4 bytes that unpack to 108,000,000"):
+        read_cloud(tmp_path / "a.pcd")
+    zeros = lzf.compress(bytes(120_000))  # as dense as LZF gets
+    sizes = np.array([len(zeros), 120_000], "<u4").tobytes()
+    (tmp_path / "a.pcd").write_bytes(head.replace(b"9000000", b"10000") + sizes + zeros)
+    assert len(read_cloud(tmp_path / "a.pcd")) == 10_000

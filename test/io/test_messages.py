@@ -126,7 +126,7 @@ def test_tf_drops_leading_slashes_and_survives_an_unsound_transform():
 
 
 def test_a_camera_comes_back_unless_it_is_uncalibrated():
-    camera = Camera(np.arange(1.0, 13).reshape(3, 4), 64, 48, np.eye(4))
+    camera = Camera(np.triu(np.arange(1.0, 13).reshape(3, 4)), 64, 48, np.eye(4))
     back = decode_camera_info(sent(encode_camera_info(HEADER, camera)), np.eye(4))
     np.testing.assert_equal(vars(back), vars(camera))
     with pytest.raises(PointsightError, match="no focal length"):

@@ -12,15 +12,9 @@ from pointsight.geometry.cloud import Cloud
 
 Table = NDArray[Any]  # (N,) structured
 
-MAX_POINTS = 10_000_000
 INTENSITY_NAMES = ("intensity", "intensities", "reflectivity", "reflectance", "remission", "signal", "i")
 TIME_NAMES = ("t", "time", "timestamp", "timestamps", "time_stamp", "offset_time", "time_offset")
 LONGEST_SWEEP = 0.6  # seconds
-
-
-def check_count(points: int) -> None:
-    if not 0 <= points <= MAX_POINTS:
-        raise PointsightError(f"a cloud of {points:,} points is past the limit of {MAX_POINTS:,}; crop or thin it")
 
 
 def point_layout(fields: dict[str, tuple[Any, int]], step: int) -> np.dtype[Any]:

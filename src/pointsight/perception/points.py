@@ -10,6 +10,7 @@ from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.cloud import Cloud
+from pointsight.geometry.extent import check_extent, check_shapes
 from pointsight.geometry.inside import box_of_points
 from pointsight.geometry.labels import NO_LABEL, Labels
 from pointsight.perception.frame import Scene
@@ -19,12 +20,11 @@ class UsablePoints:
     """The points that are finite, within range, and not on the robot's own body."""
 
     def __init__(self, cloud: Cloud, body: Boxes | None, min_range: float, max_range: float) -> None:
+        check_shapes(cloud)
         xyz = np.ascontiguousarray(cloud.xyz, np.float32)
-        if xyz.shape[1:] != (3,) or any(
-            v is not None and v.shape != (len(xyz),) for v in (cloud.intensity, cloud.time)
-        ):
-            raise PointsightError(f"a cloud needs xyz of shape (N, 3), not {xyz.shape}, and N intensities and times")
         self.total, (self.index, kept) = len(xyz), _in_range(xyz, max(min_range, 1e-6), max_range)
+        if 2 * len(kept) < len(xyz):  # the few that are in range may be the nearest of a cloud in millimetres
+            check_extent(xyz)
         if body is not None and len(body):
             outside = box_of_points(body, kept) < 0
             self.index, kept = self.index[outside], kept[outside]
@@ -92,11 +92,12 @@ def _likeliest(chances: Floats, voxel: Ints, index: Ints, total: int) -> tuple[I
 def _spread_labels(
     label: Ints, confidence: Floats, box: Ints, ids: Ints, index: Ints, total: int
 ) -> tuple[Ints, Floats, Ints]:
-    labels, confidences = np.full(total, NO_LABEL, np.uint16), np.zeros(total, np.float32)
-    instance = np.zeros(total, np.uint32)
+    labels, confidences, instance = np.empty(total, np.uint16), np.empty(total, np.float32), np.empty(total, np.uint32)
+    whole = len(index) == total
+    if not whole:
+        labels[:], confidences[:], instance[:] = NO_LABEL, 0, 0
     for i in range(len(index)):
-        point = np.uint64(index[i])
+        point = np.uint64(i if whole else index[i])
         labels[point], confidences[point] = label[i], confidence[i]
-        if 0 < box[i] <= len(ids):
-            instance[point] = ids[box[i] - 1]
+        instance[point] = ids[box[i] - 1] if 0 < box[i] <= len(ids) else np.uint32(0)
     return labels, confidences, instance

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.cloud import Cloud
+from pointsight.geometry.extent import check_count
 from pointsight.io.clouds.pcd import read_pcd
 from pointsight.io.clouds.ply import read_ply
-from pointsight.io.columns import Table, check_count, to_cloud
+from pointsight.io.columns import Table, to_cloud
 from pointsight.io.text import reading
 
 CLOUD_SUFFIXES = (".bin", ".npy", ".pcd", ".ply")

@@ -6,10 +6,11 @@ from typing import Any, BinaryIO
 import lzf
 import numpy as np
 
+from pointsight.geometry.extent import check_count
 from pointsight.io.clouds.tables import header_lines, read_ascii, read_binary
-from pointsight.io.columns import Table, check_count, point_layout
+from pointsight.io.columns import Table, point_layout
 
-MAX_POINT_BYTES = 1024
+LZF_MOST = 88  # bytes out for each byte in: a reference of three stands for up to 264
 
 
 def read_pcd(file: BinaryIO) -> tuple[Table, int]:
@@ -45,8 +46,8 @@ def read_pcd(file: BinaryIO) -> tuple[Table, int]:
 def _read_compressed(file: BinaryIO, layout: np.dtype[Any], points: int) -> Table:
     """Each field is stored whole, one after another, and the lot is packed with LZF."""
     packed_size, size = struct.unpack("<II", read_binary(file, np.dtype("u1"), 8).tobytes())
-    if size != points * layout.itemsize or layout.itemsize > MAX_POINT_BYTES:
-        raise ValueError(f"it unpacks to {size:,} bytes, which does not fit its {points:,} points")
+    if size != points * layout.itemsize or size > LZF_MOST * packed_size:
+        raise ValueError(f"{packed_size:,} bytes that unpack to {size:,} do not fit its {points:,} points")
     data = lzf.decompress(read_binary(file, np.dtype("u1"), packed_size).tobytes(), size) if size else b""
     if data is None or len(data) != size:
         raise ValueError("its compressed data is corrupt")

@@ -4,8 +4,9 @@ from typing import BinaryIO
 
 import numpy as np
 
+from pointsight.geometry.extent import check_count
 from pointsight.io.clouds.tables import header_lines, read_ascii, read_binary
-from pointsight.io.columns import Table, check_count
+from pointsight.io.columns import Table
 
 C_TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
 BYTE_ORDERS = {"binary_little_endian": "<", "binary_big_endian": ">"}

@@ -6,6 +6,7 @@ import numpy as np
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.camera import Camera
+from pointsight.geometry.extent import check_pixels
 from pointsight.geometry.lens import Lens
 from pointsight.geometry.pose import Pose
 from pointsight.io.messages.types import CAMERA_INFO, Msg, build
@@ -30,7 +31,9 @@ def decode_camera_info(msg: Msg, optical_from_sensor: Pose, *, rectified: bool =
         p = np.column_stack([k, np.zeros(3)])
     lens = None if rectified else Lens.of(k.ravel(), msg.d, msg.distortion_model, r.ravel(), p)
     camera, roi = Camera(p, int(msg.width), int(msg.height), optical_from_sensor, lens), msg.roi
-    return camera.windowed(roi.x_offset, roi.y_offset, roi.width, roi.height, msg.binning_x, msg.binning_y)
+    camera = camera.windowed(roi.x_offset, roi.y_offset, roi.width, roi.height, msg.binning_x, msg.binning_y)
+    check_pixels(camera.width, camera.height)
+    return camera
 
 
 def as_rectified(msg: Msg) -> Msg:
@@ -52,4 +55,5 @@ def fitted(camera: Camera, width: int, height: int) -> Camera:
 
 
 def _has_focal_length(matrix: np.ndarray) -> bool:
-    return bool(np.isfinite(matrix).all() and matrix[0, 0] > 0 and matrix[1, 1] > 0 and matrix[2, 2] > 0)
+    """And an inverse, without which pixels have no rays."""
+    return bool(np.isfinite(matrix).all() and matrix.diagonal().min() > 0 and np.linalg.cond(matrix[:, :3]) < 1e9)

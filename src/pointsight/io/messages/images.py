@@ -10,11 +10,10 @@ from PIL import Image
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats, Ints
-from pointsight.io.columns import MAX_POINTS
+from pointsight.geometry.extent import MAX_PIXELS, MAX_POINTS, check_pixels
 from pointsight.io.messages.types import COMPRESSED_IMAGE, IMAGE, Msg, build
 from pointsight.io.text import reading
 
-MAX_PIXELS = 50_000_000  # of a colour image; a depth image's are points
 DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}  # millimetres and metres, as REP 118 has them
 COLOUR_TYPES = {  # a channel's type, the channels in a pixel, and which of them are red, green and blue
     **dict.fromkeys(["mono8", "8UC1"], ("u1", 1, [0, 0, 0])),
@@ -83,16 +82,9 @@ def decode_image(msg: Msg) -> NDArray[np.uint8]:
 _METRES = np.append(np.nan, np.arange(1, 2**16) / 1000).astype(np.float32)  # by millimetres
 
 
-def _check_size(width: int, height: int, most: int) -> None:
-    if width * height == 0:
-        raise PointsightError(f"the image is empty: {width} × {height}")
-    if width * height > most:
-        raise PointsightError(f"an image of {width:,} × {height:,} is past the limit of {most:,} pixels")
-
-
 def _view_pixels(msg: Msg, kind: str, channels: int, most: int) -> NDArray[Any]:
     height, width, item = int(msg.height), int(msg.width), np.dtype((">" if msg.is_bigendian else "<") + kind)
-    _check_size(width, height, most)
+    check_pixels(width, height, most)
     data, row = np.frombuffer(msg.data, np.uint8), width * channels * item.itemsize
     step = max(int(msg.step), row)  # some publishers leave it at zero, or count pixels
     if len(data) < (height - 1) * step + row:
@@ -105,7 +97,7 @@ def _open(data: Any, most: int) -> Image.Image:
         image = Image.open(BytesIO(data), formats=("PNG", "JPEG", "TIFF"))
     except Image.UnidentifiedImageError:
         raise PointsightError("its data is not PNG, JPEG or TIFF") from None
-    _check_size(*image.size, most)
+    check_pixels(*image.size, most)
     return image
 
 
@@ -131,7 +123,7 @@ def _decompress_rvl(data: memoryview) -> Ints:
     from pointsight.ops.rvl import decode_rvl  # Numba takes a while to load, and `info` and `play` seldom need it
 
     width, height = struct.unpack_from("<II", data)
-    _check_size(width, height, MAX_POINTS)
+    check_pixels(width, height, MAX_POINTS)
     pixels = np.zeros(width * height, np.uint16)
     if not decode_rvl(np.frombuffer(data, "<u4", (len(data) - 8) // 4, 8).copy(), pixels):
         raise PointsightError(f"its RVL code does not fill {width} × {height} pixels")
@@ -141,6 +133,7 @@ def _decompress_rvl(data: memoryview) -> Ints:
 def _from_yuv(pixels: NDArray[np.uint8], order: str) -> NDArray[np.uint8]:
     """Each two pixels of a row share their colour."""
     width, first = pixels.shape[1] // 2 * 2, order.index("y")
+    check_pixels(width, len(pixels))
     luma, chroma = pixels[:, :width, first], pixels[:, :width, 1 - first]
     planes = [luma, chroma[:, ::2].repeat(2, axis=1), chroma[:, 1::2].repeat(2, axis=1)]
     return np.asarray(Image.merge("YCbCr", [Image.fromarray(plane) for plane in planes]).convert("RGB"))

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.cloud import Cloud
-from pointsight.io.columns import Table, check_count, point_layout, to_cloud
+from pointsight.geometry.extent import check_count
+from pointsight.io.columns import Table, point_layout, to_cloud
 from pointsight.io.messages.types import POINT_CLOUD, Msg, build, stamp_of
 
 FORMATS = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8"], 1))  # by PointField's datatype
