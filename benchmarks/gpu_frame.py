@@ -3,7 +3,6 @@
 python benchmarks/gpu_frame.py DATA    # DATA holds kitti_raw
 """
 
-import os
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -115,5 +114,4 @@ def main(data: Path) -> bool:
 
 
 if __name__ == "__main__":
-    os.environ.setdefault("POINTSIGHT_TRITON", "1")
     sys.exit(0 if main(Path(sys.argv[1])) else "a whole frame misses a floor")

@@ -2,7 +2,7 @@
 
 The CPU takes one seed after another. Here every vote that no earlier seed has spent acts as a seed at once, and that is
 repeated. Each round puts at least the first wrong seed right, so a round that changes nothing has the CPU's answer.
-A street takes three to ten.
+A street takes three to fifteen or so.
 """
 
 from itertools import pairwise
@@ -16,7 +16,7 @@ from torch import Tensor
 from pointsight.cuda_ops.features import clip
 from pointsight.cuda_ops.launch import kernel
 
-BLOCK, WARPS = 512, 4
+BLOCK, WARPS = 1024, 4
 
 
 class Clusters(NamedTuple):

@@ -106,32 +106,34 @@ def test_a_plan_serves_a_smaller_cloud_and_the_hosts_stages_and_compiles(answer,
 @pytest.mark.parametrize("size", ["voxels", "voters", "rounds", "proposals"])
 def test_a_bucket_grows_until_it_holds_what_is_needed(size):
     bucket = Bucket.usual(120_000, 2)
-    needs = replace(bucket, **{size: {"voxels": (9, 99_999), "voters": 9_999, "rounds": 13, "proposals": 900}[size]})
+    needs = replace(bucket, **{size: {"voxels": (9, 99_999), "voters": 9_999, "rounds": 17, "proposals": 900}[size]})
     grown = bucket.holding(needs)
     assert bucket.holding(bucket) == bucket != grown == grown.holding(needs)
     assert np.all(np.array(getattr(grown, size)) >= (MAX_OBJECTS if size == "proposals" else getattr(needs, size)))
 
 
 def test_few_plans_are_kept_and_none_that_failed(network, device, monkeypatch):
-    def run(plan, cloud, _):
-        plan.placed = len(cloud)
-        if len(cloud) == 5000:
+    def run(plan, _):
+        plan.placed = len(plan._cloud)
+        if plan.placed == 5000:
             raise torch.OutOfMemoryError
         return plan.bucket
 
     monkeypatch.setattr(recogniser.Plan, "run", run)
     resident = recogniser.Recogniser(network.to(device))
     for points in (10, 100, 1000, 90, 6000):
-        resident(Cloud(np.zeros((points, 3))), np.eye(4), "float32")
+        resident(Cloud(np.zeros((points, 3))), lambda: np.eye(4), "float32")
     with pytest.raises(torch.OutOfMemoryError):
-        resident(Cloud(np.zeros((5000, 3))), np.eye(4), "float32")
+        resident(Cloud(np.zeros((5000, 3))), lambda: np.eye(4), "float32")
     assert [plan.bucket.points for plan in resident.plans] == [1024, 128]
 
 
 def test_points_off_the_grid_are_refused_as_on_the_cpu(network, device, monkeypatch):
     monkeypatch.setattr(recogniser.Plan, "run", lambda plan, *_: setattr(plan, "placed", 1) or plan.bucket)
     with pytest.raises(PointsightError, match="within 2048 m"):
-        recogniser.Recogniser(network.to(device))(Cloud(np.float32([(1, 0, 0), (3000, 0, 0)])), np.eye(4), "float32")
+        recogniser.Recogniser(network.to(device))(
+            Cloud(np.float32([(1, 0, 0), (3000, 0, 0)])), lambda: np.eye(4), "float32"
+        )
 
 
 def test_a_lack_of_memory_is_explained_and_other_faults_are_not_hidden(monkeypatch):

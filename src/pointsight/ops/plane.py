@@ -4,6 +4,8 @@ A plane is four numbers: its unit normal, which points up, and the height of the
 index and not by position, so a tilted copy of a sweep gives the same samples.
 """
 
+import math
+
 import numpy as np
 from numba import njit
 
@@ -29,27 +31,16 @@ _DRAWS = np.random.default_rng(0).random((8 * GUESSES, 3, 4), np.float32)
 
 def find_ground(xyz: Floats, up: Floats, max_angle: float, last: Floats | None = None) -> Floats | None:
     """The ground's plane, with its normal within `max_angle` of `up`, or None if the points (N, 3) show none."""
-    picked = xyz.take((_PLACES * len(xyz)).astype(np.intp), axis=0) if len(xyz) > SAMPLES else xyz
-    ranges = np.sqrt(np.einsum("ij,ij->i", picked, picked))
-    near = np.flatnonzero(ranges < RANGE)
-    if len(near) < MIN_POINTS:
+    samples, ranges = _sample(np.ascontiguousarray(xyz, np.float32), _PLACES)
+    if len(ranges) < MIN_POINTS:
         return None
-    # Returns crowd around the sensor, so weight grows with range at first; it then fades, to keep the plane local.
-    weight = np.interp(ranges[near], (0, 1, 6, 12, RANGE), (0.01, 0.03, 1, 1, 0))
-    samples = np.empty((6, len(near)), np.float32)  # rows of x, y, z, weight, weight as possible ground, and dip
-    samples[:3], samples[3:5], samples[5] = picked.take(near, axis=0).T, weight, BAND + DIP * ranges[near]
 
     # The first plane may be a slice through walls and furniture, but it is level enough to tell what is upright.
     up, min_cos = up.astype(np.float64), np.cos(max_angle)
     rough = _best_plane(samples, up, min_cos, last)
     if rough is None:
         return None
-    x, y, z = axes_about(rough[:3]).astype(np.float32) @ samples[:3]
-    flat = ~_stacked(_columns(x, y, COLUMN), z, round(2 * RANGE / COLUMN + 1) ** 2)
-    # Beams may crowd onto a bank, so now the ground counts by its area, and the more the nearer it is to the robot.
-    tile = _columns(x, y, TILE)
-    samples[3] = 1 / (np.bincount(tile)[tile] ** 0.75 * (1 + (ranges[near] / NEAR) ** 2))
-    samples[4] = samples[3] * flat
+    _weigh_by_area(samples, ranges, axes_about(rough[:3]).astype(np.float32) @ samples[:3])
     plane = _best_plane(samples, up, min_cos, last)
     return plane if plane is not None and _is_ground(samples, plane) else None
 
@@ -63,7 +54,7 @@ def _is_ground(samples: Floats, plane: Floats) -> bool:
 
 
 def _best_plane(samples: Floats, up: Floats, min_cos: float, last: Floats | None) -> Floats | None:
-    possible = samples.compress(samples[4] > 0, axis=1)
+    possible = _possible(samples)
     if possible.shape[1] < MIN_POINTS:
         return None
     guesses = _guess(possible, _DRAWS, up, min_cos)
@@ -82,14 +73,70 @@ def _best_plane(samples: Floats, up: Floats, min_cos: float, last: Floats | None
 
 def axes_about(up: Floats) -> Floats:
     """Rows of forward, left and up. Forward is x laid flat or, where x is vertical, z."""
-    ahead = np.eye(3)[0 if abs(up[0]) < 0.99 else 2]
-    forward = ahead - (ahead @ up) * up
-    forward /= np.linalg.norm(forward)
-    return np.array([forward, np.cross(up, forward), up])
+    x, y, z = up.tolist()  # numpy's cross product alone takes ten times as long as all this
+    forward = (1 - x * x, -x * y, -x * z) if abs(x) < 0.99 else (-z * x, -z * y, 1 - z * z)
+    a, b, c = (part / math.hypot(*forward) for part in forward)
+    return np.array([(a, b, c), (y * c - z * b, z * a - x * c, x * b - y * a), (x, y, z)])
 
 
-def _columns(x: Floats, y: Floats, size: float) -> Ints:
-    return ((x + RANGE) / size).astype(np.intp) * round(2 * RANGE / size + 1) + ((y + RANGE) / size).astype(np.intp)
+@njit(cache=True, nogil=True, error_model="numpy")
+def _sample(xyz: Floats, places: Floats) -> tuple[Floats, Floats]:
+    """Rows of x, y, z, weight, weight as possible ground, and dip; and the samples' ranges."""
+    picked, count = np.empty((min(len(xyz), SAMPLES), 4), np.float32), 0
+    for n in range(len(picked)):
+        i = int(places[n] * len(xyz)) if len(xyz) > SAMPLES else n
+        picked[n, 0], picked[n, 1], picked[n, 2] = xyz[i, 0], xyz[i, 1], xyz[i, 2]
+    for n in range(len(picked)):
+        x, y, z = picked[n, 0], picked[n, 1], picked[n, 2]
+        distance = np.sqrt(x * x + y * y + z * z)
+        picked[count, 0], picked[count, 1], picked[count, 2], picked[count, 3] = x, y, z, distance
+        count += distance < RANGE
+    samples, ranges = np.empty((6, count), np.float32), np.empty(count, np.float32)
+    for n in range(count):
+        ranges[n] = distance = picked[n, 3]
+        # Returns crowd around the sensor, so weight grows with range at first; it then fades, to keep the plane local.
+        rising = max(0.01 + 0.02 * distance, 0.03 + 0.194 * (distance - 1))
+        samples[0, n], samples[1, n], samples[2, n] = picked[n, 0], picked[n, 1], picked[n, 2]
+        samples[3, n] = samples[4, n] = min(rising, 1.0, (RANGE - distance) / (RANGE - 12))
+        samples[5, n] = BAND + DIP * distance
+    return samples, ranges
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _weigh_by_area(samples: Floats, ranges: Floats, level: Floats) -> None:
+    """Beams may crowd onto a bank, so the ground counts by its area, and the more the nearer it is to the robot."""
+    (column, columns), (tile, tiles) = _columns(level, COLUMN), _columns(level, TILE)
+    stacked, crowd = _stacked(column, level[2], columns), np.zeros(tiles)
+    for n in range(len(tile)):
+        crowd[tile[n]] += 1
+    for n in range(len(tile)):
+        root = np.sqrt(crowd[tile[n]])
+        samples[3, n] = 1 / (root * np.sqrt(root) * (1 + (ranges[n] / NEAR) ** 2))
+        samples[4, n] = 0 if stacked[n] else samples[3, n]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _columns(level: Floats, size: float) -> tuple[Ints, int]:
+    """Each sample's column, and how many there are."""
+    column, side = np.empty(level.shape[1], np.int64), round(2 * RANGE / size + 1)
+    reach, width = np.float32(RANGE), np.float32(size)
+    for n in range(len(column)):
+        column[n] = int((level[0, n] + reach) / width) * side + int((level[1, n] + reach) / width)
+    return column, side * side
+
+
+@njit(cache=True, nogil=True)
+def _possible(samples: Floats) -> Floats:
+    """The first four rows of the samples that may be ground."""
+    which, count = np.empty(samples.shape[1], np.uint32), 0
+    for n in range(len(which)):
+        which[count] = n
+        count += samples[4, n] > 0
+    kept = np.empty((4, count), np.float32)
+    for row in range(4):
+        for n in range(count):
+            kept[row, n] = samples[row, which[n]]
+    return kept
 
 
 @njit(cache=True, nogil=True)

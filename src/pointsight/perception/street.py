@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pointsight.geometry.motion import Flow
-from pointsight.geometry.pose import invert
+from pointsight.geometry.pose import Pose, invert
 from pointsight.models.voting import VotingNetwork
 from pointsight.ops.device import backend
 from pointsight.perception.frame import Frame, Result
@@ -48,10 +48,14 @@ class StreetStages(Stages):
         if len(usable.cloud) <= SPARSE:
             clock.turn.wait_for_last()  # for its points
         seen = self._recent.extend(usable.cloud, seconds)
-        level_from_sensor = self._leveller(seen.xyz, frame.up)
-        clock.lap("level")
 
-        on_gpu = self.resident and self.resident(seen, level_from_sensor, settings.precision)
+        def level() -> Pose:
+            pose = self._leveller(seen.xyz, frame.up)
+            clock.lap("level")
+            return pose
+
+        on_gpu = self.resident and self.resident(seen, level, settings.precision)
+        level_from_sensor = on_gpu.level_from_sensor if on_gpu else level()
         if on_gpu and not (settings.obstacles or settings.odometry or settings.tracks or settings.flow != "none"):
             clock.lap("network")  # no stage on the host needs the points, so only the answers come back
             boxes = self._motion.number(frame, on_gpu.boxes(), settings.min_score)

@@ -22,7 +22,7 @@ class Bucket:
     def usual(cls, points: int, levels: int) -> Bucket:
         """What a street sweep of this many points tends to need."""
         voxels = [_round_up(min(points, 130 * points**0.5) / 2**level) for level in range(levels)]
-        return cls(_round_up(points), tuple(voxels), _round_up(voxels[0] / 12), 12, min(_round_up(points / 16), 192))
+        return cls(_round_up(points), tuple(voxels), _round_up(voxels[0] / 12), 16, min(_round_up(points / 16), 192))
 
     def holding(self, needs: Bucket) -> Bucket:
         """This bucket if it is large enough, or else one that is, with room to spare."""

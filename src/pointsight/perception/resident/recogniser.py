@@ -1,5 +1,7 @@
 """The host's side: it picks a bucket, replays the GPU's steps, and does the frame again if it did not fit."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 
 import numpy as np
@@ -34,20 +36,22 @@ class Plan:
         self._arrange: Replayed[Arranged] = Replayed(device)
         self._recognise: Replayed[Recognised] = Replayed(device)
 
-    def run(self, cloud: Cloud, level_from_sensor: Pose) -> Bucket:
-        """Gives the sizes that the cloud needed. Only if the bucket holds them is the answer right."""
-        steps, staging = self._steps, self._staging
+    def upload(self, cloud: Cloud) -> None:
+        steps, staging, self._cloud = self._steps, self._staging, cloud
         staging.upload("xyz", steps.xyz, cloud.xyz)
         staging.upload("live", steps.live, np.array([len(cloud)]))
+        if cloud.intensity is not None:
+            staging.upload("intensity", steps.intensity, cloud.intensity)
+        staging.upload("median", steps.median, np.array([median_intensity(cloud.intensity)]))
+
+    def run(self, level_from_sensor: Pose) -> Bucket:
+        """Gives the sizes that the uploaded cloud needed. Only if the bucket holds them is the answer right."""
+        steps, staging = self._steps, self._staging
         staging.upload("pose", steps.pose, level_from_sensor[:3])
         levelled = self._level(steps.level)
         survey = staging.download("survey", levelled.survey)
         staging.mark()
         arranged = self._arrange(lambda: steps.arrange(levelled.xyz))
-
-        if cloud.intensity is not None:
-            staging.upload("intensity", steps.intensity, cloud.intensity)
-        staging.upload("median", steps.median, np.array([median_intensity(cloud.intensity)]))
         staging.wait()
         staging.upload("ground", steps.ground, ground_map(survey).reshape(SIZE, SIZE))
 
@@ -57,10 +61,10 @@ class Plan:
         staging.mark()
         staging.wait()
         found, self.placed, voters, proposals, unsettled, *voxels = counts.tolist()
-        self._cloud, self._pose, self._boxes, self._voxels = cloud, level_from_sensor, boxes[:found], voxels[0]
+        self.level_from_sensor, self._boxes, self._voxels = level_from_sensor, boxes[:found], voxels[0]
         self._kept = [levelled.xyz, answer.height, arranged.voxels.of_point]
         self._kept += [arranged.voxels.centroids, answer.voxel_height, answer.chances]
-        return Bucket(len(cloud), tuple(voxels), voters, self.bucket.rounds + unsettled, proposals)
+        return Bucket(len(self._cloud), tuple(voxels), voters, self.bucket.rounds + unsettled, proposals)
 
     def boxes(self) -> Boxes:
         """In the level frame, best first."""
@@ -80,7 +84,7 @@ class Plan:
         xyz, height, voxel = (values[: len(self._cloud)].copy() for values in arrays[:3])
         centroids, above, chances = (values[: self._voxels].copy() for values in arrays[3:])
         names, time = self._settings.labels, self._cloud.time
-        return Scene(self._pose, xyz, height, voxel, centroids, above, chances, names, self.boxes(), time)
+        return Scene(self.level_from_sensor, xyz, height, voxel, centroids, above, chances, names, self.boxes(), time)
 
 
 class Recogniser:
@@ -90,19 +94,31 @@ class Recogniser:
         # Graphs hold the addresses of folded weights, which any other user of the network could free.
         self._network, self._stream = deepcopy(network).eval(), own_stream(network.labels.weight.device)
         self.plans: list[Plan] = []  # the latest last
+        self._uploader = ThreadPoolExecutor(1, "upload")
 
-    def __call__(self, cloud: Cloud, level_from_sensor: Pose, precision: str) -> Plan:
-        """The plan that holds the answer to a cloud of finite points. One that fails is dropped, with its memory."""
+    def __call__(self, cloud: Cloud, level: Callable[[], Pose], precision: str) -> Plan:
+        """The plan that holds the answer to a cloud of finite points. One that fails is dropped, with its memory.
+
+        `level` gives `level_from_sensor`, and is called while the cloud is uploaded.
+        """
         settings = self._network.settings
         with torch.no_grad(), torch.cuda.stream(self._stream):
             plan = self._take_plan(len(cloud), precision)
-            while (bucket := plan.bucket.holding(plan.run(cloud, level_from_sensor))) != plan.bucket:
+            uploaded = self._uploader.submit(self._upload, plan, cloud)
+            level_from_sensor = level()
+            uploaded.result()
+            while (bucket := plan.bucket.holding(plan.run(level_from_sensor))) != plan.bucket:
                 del plan  # so that the next may have its memory
                 plan = Plan(self._network, bucket, precision)
+                plan.upload(cloud)
         self.plans.append(plan)
         if plan.placed < len(cloud):  # some lie off the grid, and the CPU's error says how far it reaches
             voxelise(transform(level_from_sensor, cloud.xyz), settings.voxel, LIFT)
         return plan
+
+    def _upload(self, plan: Plan, cloud: Cloud) -> None:
+        with torch.cuda.stream(self._stream):
+            plan.upload(cloud)
 
     def _take_plan(self, points: int, precision: str) -> Plan:
         for plan in reversed(self.plans):
