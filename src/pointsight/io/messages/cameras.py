@@ -23,11 +23,11 @@ def encode_camera_info(header: Msg, camera: Camera) -> Msg:
 def decode_camera_info(msg: Msg, optical_from_sensor: Pose, *, rectified: bool = True) -> Camera:
     """The camera of the rectified or the raw image, after the region of interest and binning."""
     k, r, p = (np.array(values, np.float64).reshape(3, -1) for values in (msg.k, msg.r, msg.p))
-    if not _has_focal_length(k):
+    if not has_focal_length(k):
         raise PointsightError("the CameraInfo has no focal length in K; calibrate the camera")
     if not (msg.width and msg.height):
         raise PointsightError("the CameraInfo has no width or height")
-    if not _has_focal_length(p):  # as in librealsense's own bags
+    if not has_focal_length(p):  # as in librealsense's own bags
         p = np.column_stack([k, np.zeros(3)])
     lens = None if rectified else Lens.of(k.ravel(), msg.d, msg.distortion_model, r.ravel(), p)
     camera, roi = Camera(p, int(msg.width), int(msg.height), optical_from_sensor, lens), msg.roi
@@ -54,6 +54,6 @@ def fitted(camera: Camera, width: int, height: int) -> Camera:
     return camera.resized(width, height)
 
 
-def _has_focal_length(matrix: np.ndarray) -> bool:
+def has_focal_length(matrix: np.ndarray) -> bool:
     """And an inverse, without which pixels have no rays."""
     return bool(np.isfinite(matrix).all() and matrix.diagonal().min() > 0 and np.linalg.cond(matrix[:, :3]) < 1e9)
