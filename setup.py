@@ -18,7 +18,10 @@ EXTRAS = {
     "argoverse": ["pyarrow>=12"],
     "fleet": ["ray>=2.9"],
     "spconv": ["spconv>=2.3.8; platform_machine == 'x86_64' and python_version < '3.14'"],
-    "peers": ["fpsample", "kiss-icp", "pykdtree", "pypatchworkpp", "small-gicp"],  # for `pointsight bench`
+    "peers": [  # for `pointsight bench`, which leaves out those that are missing
+        *("fpsample", "pykdtree"),
+        *(f"{name}; python_version < '3.14'" for name in ("kiss-icp", "pypatchworkpp")),  # no later wheels
+    ],
     "ros": [  # third-party wheels of ROS 2 Kilted, for x86-64 machines that have no ROS of their own
         "ros-rclpy[fastrtps]==9.1.2",
         *(f"ros-{name}-msgs==5.5.1" for name in ("sensor", "visualization", "diagnostic", "nav")),
