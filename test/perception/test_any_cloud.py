@@ -100,3 +100,16 @@ def test_a_stamp_that_is_zero_repeats_or_jumps_gives_no_velocity(pipeline):
     for step, stamp in enumerate((10**9, 10**9, 0, 5 * 10**8, 4 * 10**8, 10**18)):
         result = pipeline(frame_of(replace(TABLE, xyz=TABLE.xyz + np.float32(0.02 * step)), stamp))
         assert result.flow is None and not (result.tracks and result.tracks.velocity.any())
+
+
+def test_the_scale_and_type_of_intensity_change_nothing(pipeline):
+    lidar = pipeline.settings.stages in ("street", "frustum")
+    cloud = SWEEP if lidar else TABLE
+    counts = RNG.integers(256, size=len(cloud), dtype=np.uint8)
+    first, *others = (
+        pipeline(frame_of(replace(cloud, intensity=values), lidar=lidar))
+        for values in (counts, counts / 255, counts * 13.0)
+    )
+    for other in others:
+        assert (other.labels.label == first.labels.label).mean() > 0.999
+        np.testing.assert_allclose(other.boxes.corners, first.boxes.corners, atol=0.05)

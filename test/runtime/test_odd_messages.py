@@ -14,13 +14,16 @@ from PIL import Image
 from pointsight.errors import PointsightError
 from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.depth import optical_pose, pinhole
+from pointsight.io.bag_writer import BagWriter
 from pointsight.io.messages.cameras import decode_camera_info, encode_camera_info
 from pointsight.io.messages.detections import encode_sightings
 from pointsight.io.messages.images import decode_depth, decode_image, encode_depth
 from pointsight.io.messages.points import encode_cloud
 from pointsight.io.messages.poses import Transform, encode_tf
 from pointsight.io.messages.types import COMPRESSED_IMAGE, IMAGE, build, deserialize, header, serialize
+from pointsight.io.recording import open_recording
 from pointsight.runtime.decoder import Decoder
+from pointsight.runtime.feed import frames
 from pointsight.runtime.inbox import Inbox
 from pointsight.runtime.settings import Settings
 
@@ -95,11 +98,12 @@ def odd_frames(scene, count):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("scene", SCENES)
 def test_any_field_may_hold_anything(scene):
-    frames = list(odd_frames(scene, 400))
-    assert 40 < len(frames) < 360
-    assert all(len(frame.cloud) % frame.cloud.rows == 0 for frame in frames)
+    found = list(odd_frames(scene, 400))
+    assert 40 < len(found) < 360
+    assert all(len(frame.cloud) % frame.cloud.rows == 0 for frame in found)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 @pytest.mark.parametrize("kind", ["rgb8", "yuv422", "mono16", "PNG", "JPEG", "TIFF"])
 def test_any_colour_image_is_decoded_or_refused(kind):
     pixels, rng, decoded = RNG.integers(256, size=(6, 8, 3), dtype="u1"), np.random.default_rng(0), 0
@@ -138,3 +142,16 @@ def test_too_large_an_image_is_refused_from_its_header(decode, side):
     for message in (packed, build(IMAGE, encoding="mono16", width=side, height=side)):
         with pytest.raises(PointsightError, match="limit of"):
             decode(message)
+
+
+@pytest.mark.parametrize("frame_id", ["", "/lidar"])
+def test_a_sensor_with_no_frame_or_on_another_clock_loses_no_cloud(tmp_path, frame_id):
+    stamps = [5 * 10**9, 51 * 10**8, 0, 2 * 10**18]
+    with BagWriter(tmp_path / "bag") as bag:
+        bag.write("/tf_static", 10**18, encode_tf([Transform(0, "base_link", "lidar", np.eye(4))]), latched=True)
+        for number, stamp in enumerate(stamps):
+            bag.write("/points", 10**18 + number * 10**8, encode_cloud(header(stamp, frame_id), CLOUD))
+    with open_recording(bag.path) as recording:
+        found = list(frames(recording, Settings()))
+    assert [frame.stamp for frame in found] == stamps
+    assert all((frame.up is not None) == bool(frame_id) for frame in found)
