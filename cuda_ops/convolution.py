@@ -59,7 +59,7 @@ def convolve(
     _convolve[blocks(rows, tile.rows), blocks(c_out, tile.outputs)](
         out,
         x.contiguous(),
-        weight.contiguous(),
+        (weight.mT if x.dtype == torch.float32 else weight).contiguous(),
         live if table is None else table,
         live,
         live.view(torch.float32) if bias is None else bias,
@@ -132,7 +132,10 @@ def _convolve(
             source = tl.load(table + tl.where(mirrored != 0, offsets - 1 - k, k) * rows + row, alive, -1)
         present = (source[:, None] >= 0) & (channel[None, :] < c_in)
         inputs = tl.load(x + source[:, None] * c_in + channel[None, :], present, 0.0)
-        place = (k * c_in + channel[:, None]) * c_out + column[None, :]
+        if inputs.dtype == tl.float32:  # the matrix units can turn 16-bit weights, but these must arrive turned
+            place = (k * c_out + column[None, :]) * c_in + channel[:, None]
+        else:
+            place = (k * c_in + channel[:, None]) * c_out + column[None, :]
         taps = tl.load(weight + place, (channel[:, None] < c_in) & wanted, 0.0)
         total = tl.dot(inputs, taps, total, input_precision=PRECISION)
     place = row[:, None] * c_out + column[None, :]

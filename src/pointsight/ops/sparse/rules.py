@@ -31,9 +31,10 @@ class Filter:
         self._casts: dict[torch.dtype, tuple[Tensor, Tensor]] = {}
 
     def cast(self, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-        """The weights and the bias in another type."""
+        """The weights and the bias in another type. In float32 the input channels are adjacent, as a GPU reads them."""
         if dtype not in self._casts:
-            self._casts[dtype] = self.weight.to(dtype), self.bias.to(dtype)
+            weight = self.weight.mT.contiguous().mT if dtype == torch.float32 else self.weight
+            self._casts[dtype] = weight.to(dtype), self.bias.to(dtype)
         return self._casts[dtype]
 
     @cached_property
