@@ -10,6 +10,7 @@ from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.camera import Camera
 from pointsight.geometry.pose import Pose, invert, make_pose
+from pointsight.io.messages.cameras import has_focal_length
 from pointsight.io.text import read_lines, reading, to_numbers
 
 EARTH_RADIUS = 6378137.0  # metres
@@ -41,6 +42,8 @@ def read_camera(path: Path, image: Path | None = None) -> Camera:
     """The left colour camera of the object and tracking sets."""
     calibration = Calibration(path)
     projection = calibration.matrix("P2", 4)
+    if not has_focal_length(projection):
+        raise PointsightError(f"{path}: P2 is not a camera's projection")
     optical_from_sensor = rigid(calibration.matrix("R0_rect", 3) @ calibration.matrix("Tr_velo_to_cam", 4))
     if image:
         with reading(image), Image.open(image) as picture:
