@@ -1,6 +1,6 @@
 # Scene segmentation of SemanticKITTI with a small PointNet++: pointsight train scenes_kitti
 task: scene_segmentation
-steps: 2000
+steps: 523
 batch: 32
 learning_rate: 0.006
 model:
