@@ -21,11 +21,10 @@ class IndoorNetworkSettings(VotingSettings):
     labels: tuple[str, ...] = Field(default=INDOOR_LABELS, min_length=1, max_length=MAX_CLASSES)
     boxes: tuple[str, ...] = Field(default=INDOOR_BOXES, min_length=1, max_length=MAX_CLASSES)
     backbone: Literal["sparse", "pointnet2"] = "sparse"
-    voxel: PositiveFloat = 0.06
-    widths: tuple[PositiveInt, ...] = Field(default=(32, 48, 64, 96, 96), min_length=2, max_length=8)
-    depths: tuple[NonNegativeInt, ...] = (0, 0, 2, 1, 1)
-    box_width: PositiveInt = 48
-    box_points: PositiveInt = 96
+    voxel: PositiveFloat = 0.05
+    widths: tuple[PositiveInt, ...] = Field(default=(48, 64, 96, 112, 112), min_length=2, max_length=8)
+    depths: tuple[NonNegativeInt, ...] = (1, 1, 2, 2, 1)
+    box_points: PositiveInt = 192
 
 
 class RoomUNet(nn.Module):

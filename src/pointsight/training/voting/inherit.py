@@ -13,16 +13,18 @@ Voting = TypeVar("Voting", bound=VotingNetwork)
 
 
 def start_network(kind: type[Voting], wanted: VotingSettings, weights: str | None) -> Voting:
-    """A class that `weights` also has keeps what it learnt, and a new one starts afresh."""
+    """A class that `weights` also has keeps what it learnt, and a new one starts afresh, as does another backbone."""
     if weights is None:
         return kind(wanted)
     old = load_weights(weights, kind)
     given = wanted.model_dump(exclude_unset=True)
-    for key in given.keys() - {"labels", "boxes", "box_points", "voxel"}:
+    for key in given.keys() - {"labels", "boxes", "box_points", "voxel", "backbone"}:
         if given[key] != getattr(old.settings, key):
             raise PointsightError(f"model.{key} differs from that of the weights {weights}; leave one of them out")
     new = kind(old.settings.model_copy(update=given | {"calibration": {}}))
     state, fresh = old.state_dict(), new.state_dict()
+    if type(new.backbone) is not type(old.backbone):
+        state = {key: value if key.startswith("backbone.") else state[key] for key, value in fresh.items()}
     labels, boxes = (old.settings.labels, new.settings.labels), (old.settings.boxes, new.settings.boxes)
     objects = (BACKGROUND + boxes[0], BACKGROUND + boxes[1])
     for head, (before, after) in {"labels": labels, "objects": objects, "boxnet.classes": objects}.items():
