@@ -26,8 +26,9 @@ class Tile(NamedTuple):
 
 def choose_tile(x: Tensor, c_out: int) -> Tile:
     """There are few, because each is compiled when first met."""
-    inputs = 32 if x.shape[1] <= 32 or x.dtype == torch.float32 else 64
-    return Tile(64, inputs, 32 if c_out <= 32 else 64, 4, 3 if x.dtype == torch.float32 else 5)
+    if x.dtype == torch.float32:
+        return Tile(64, 32, 64 if 32 < c_out < 64 else 32, 4, 5)
+    return Tile(64, 32 if x.shape[1] <= 32 else 64, 32 if c_out <= 32 else 64, 4, 5)
 
 
 def convolve(
