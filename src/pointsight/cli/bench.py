@@ -20,7 +20,16 @@ from pointsight.errors import PointsightError
 if TYPE_CHECKING:
     from pointsight.geometry.cloud import Cloud
 
-GROUPS = ("network", "ground", "motion", "messages", "tabletop", "points", "pointnets")  # modules of cli.benchmarks
+GROUPS = (
+    "network",
+    "ground",
+    "motion",
+    "messages",
+    "indoor",
+    "tabletop",
+    "points",
+    "pointnets",
+)  # modules of cli.benchmarks
 SWEEPS = 10
 
 
