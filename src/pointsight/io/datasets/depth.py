@@ -20,6 +20,7 @@ from pointsight.geometry.arrays import Ints
 from pointsight.geometry.camera import Camera
 from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.depth import pinhole, unproject
+from pointsight.geometry.extent import MAX_POINTS, check_pixels
 from pointsight.geometry.labels import NO_LABEL, Labels
 from pointsight.geometry.pose import Pose, make_pose
 from pointsight.io.datasets.dataset import FRAME_GAP, Dataset, DatasetScan, Entry, choose, folders_in, images_in
@@ -115,6 +116,7 @@ def _read_camera(folder: Path) -> Camera:
         width, height, fx, fy, cx, cy = (float(values.get(key, 0)) for key in keys)
         if not all(0 < number < np.inf for number in (width, height, fx, fy, cx, cy)):
             raise ValueError(f"it needs positive numbers for {', '.join(keys)}")
+    check_pixels(int(width), int(height), MAX_POINTS)
     return pinhole(int(width), int(height), fx, fy, cx, cy)
 
 
