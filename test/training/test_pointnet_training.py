@@ -65,7 +65,7 @@ def test_the_large_recipes_build_their_backbones(recipe):
 def test_a_mistyped_backbone_or_field_is_named():
     with pytest.raises(PointsightError, match="'pointnet', 'pointnet2'"):
         load_recipe("pointnet", ["model.backbone.name=pointnet3"])
-    with pytest.raises(PointsightError, match="the nearest is 'orthogonality'"):
+    with pytest.raises(PointsightError, match=r"the nearest is 'model\.backbone\.orthogonality'"):
         load_recipe("pointnet", ["model.backbone.ortogonality=1"])
 
 

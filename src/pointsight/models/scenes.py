@@ -90,7 +90,7 @@ def _pieces(xy: Floats, count: int) -> list[tuple[Ints, Floats]]:
     corner = (xy.min(0) + xy.max(0)) / 2 - np.ceil(np.ptp(xy, axis=0) / 2 + 1e-3)  # blocks overhang each side alike
     cells, block_of = np.unique((xy - corner) // 2, axis=0, return_inverse=True)
     blocks = np.split(np.argsort(block_of.ravel(), kind="stable"), np.cumsum(np.bincount(block_of.ravel()))[:-1])
-    pieces = []
+    pieces: list[tuple[Ints, Floats]] = []
     for cell, rows in zip(cells, blocks, strict=True):
         hands = -(-len(rows) // count)
         pieces += [(np.resize(rows[hand::hands], count), corner + 2 * cell + 1) for hand in range(hands)]

@@ -7,7 +7,7 @@ channels that a ReLU has zeroed in all the rows of a tile, as it tends to for po
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, prange, uint64
+from numba import njit, prange
 
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.ops.perceptron.tiles import BLOCK, ROWS, add_row, layer_tile
@@ -47,7 +47,7 @@ def _pool(
     shapes: Ints,
     widest: int,
     floor: np.float32,
-    thread: int,
+    thread: np.int64,
     threads: int,
 ) -> None:
     space = np.empty(2 * CHUNK * widest + LANES, np.float32)
@@ -85,12 +85,12 @@ def _pool(
 
 @njit(cache=True, nogil=True)
 def _gather(target: Floats, x: Floats, taken: Ints, size: int, shifts: Floats, group: int) -> None:
-    width = uint64(x.shape[1])
+    width = np.uint64(x.shape[1])
     for i in range(size):
-        row, start = uint64(taken[i]), uint64(i) * width
+        row, start = np.uint64(taken[i]), np.uint64(i) * width
         if len(shifts):
             for c in range(width):
-                target[start + c] = max(x[row, c] + shifts[uint64(group), c], np.float32(0))
+                target[start + c] = max(x[row, c] + shifts[np.uint64(group), c], np.float32(0))
         else:
             for c in range(width):
                 target[start + c] = x[row, c]
@@ -99,16 +99,16 @@ def _gather(target: Floats, x: Floats, taken: Ints, size: int, shifts: Floats, g
 @njit(cache=True, nogil=True)
 def _list_channels(channels: Ints, first: int, used: Ints, x: Floats, row: int, stride: int, c_in: int) -> int:
     """List the channels in which a tile is not all zero, and count them."""
-    for c in range(uint64(c_in)):
+    for c in range(np.uint64(c_in)):
         some = False
         for r in range(ROWS):
-            some |= x[uint64((row + r) * stride) + c] != 0
+            some |= x[np.uint64((row + r) * stride) + c] != 0
         used[c] = some
-    end = uint64(first)
-    for c in range(uint64(c_in)):
+    end = np.uint64(first)
+    for c in range(np.uint64(c_in)):
         channels[end] = c
-        end += uint64(used[c])
-    return np.int64(end) - first
+        end += np.uint64(used[c])
+    return int(np.int64(end) - first)
 
 
 @njit(cache=True, nogil=True)

@@ -21,10 +21,11 @@ class PooledPerceptron:
 
     def __init__(self, filters: Sequence[Filter], *, relu: bool = True) -> None:
         self.filters = list(filters)
-        blocks, shapes = [], []
+        blocks: list[Tensor] = []
+        shapes = []
         for taps in filters:
             _, c_in, c_out = taps.weight.shape
-            shapes.append((c_in, c_out + -c_out % LANES, sum(map(len, blocks))))
+            shapes.append((c_in, c_out + -c_out % LANES, sum(len(block) for block in blocks)))
             matrix = padded_to(torch.cat([taps.weight[0], taps.bias[None]]), BLOCK)
             blocks.append(matrix.unflatten(1, (-1, BLOCK)).transpose(0, 1).flatten())
         widest = max(c_in + -c_in % LANES for c_in, _, _ in shapes)
