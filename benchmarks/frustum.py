@@ -69,10 +69,10 @@ def walker(scan: Scan) -> list[int]:
 
 
 def from_depth(pipeline: Pipeline, scans: Iterable[Scan], name: str, things: Callable[[Scan], Iterable[int]]) -> str:
-    """Each thing that fills 2% of the image gets a tight 2D box, and the labels of its points are scored."""
+    """Each thing that fills 0.5% of the image gets a tight 2D box, and the labels of its points are scored."""
     overlaps = []
     for scan in scans:
-        for own in (own for each in things(scan) if (own := scan.labels.instance == each).mean() > 0.02):
+        for own in (own for each in things(scan) if (own := scan.labels.instance == each).mean() > 0.005):
             down, across = np.nonzero(own.reshape(scan.cloud.rows, -1))
             found = np.array([[across.min(), down.min(), across.max(), down.max()]]), np.array([name]), np.ones(1)
             given = pipeline(Frame(scan.cloud, sightings=Sightings(scan.camera, *found))).labels.instance > 0
@@ -96,6 +96,9 @@ def main(data: Path, weights: str = "frustum", threads: int = 2, rooms: int = 20
     print(
         "Furniture, a class unknown to it:", from_depth(pipeline, views, "furniture", lambda scan: scan.boxes.instance)
     )
+    tables = open_dataset(data / "tabletop" / "mosd", "val")
+    things = from_depth(pipeline, tables, "thing", lambda scan: np.setdiff1d(scan.labels.instance, 0))
+    print("Things on real tables, the same:", things)
 
 
 if __name__ == "__main__":

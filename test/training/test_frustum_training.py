@@ -14,7 +14,15 @@ from pointsight.training.tasks import load_recipe
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
     data = "data=[{simulate: 1, sensor: vlp32}, {simulate: 1, rooms: true, share: 0.2}]"
-    return [data, "validation=null", "batch=8", "device=cpu", f"cache={tmp_path_factory.mktemp('frustums')}"]
+    return [
+        data,
+        "validation=null",
+        "batch=8",
+        "model.points=64",
+        "model.object_points=32",
+        "device=cpu",
+        f"cache={tmp_path_factory.mktemp('frustums')}",
+    ]
 
 
 def test_augmented_objects_stay_in_their_boxes_and_points_in_their_frustums(small, tmp_path):

@@ -33,8 +33,8 @@ class FrustumNetworkSettings(BaseModel):
     classes: tuple[str, ...] = Field(default=STREET_BOXES, min_length=1)
     sizes: tuple[Size, ...] = Field(default=SIZES, min_length=1, description="Templates: length, width, height")
     headings: int = Field(default=12, ge=2, le=360, description="Bins")
-    points: int = Field(default=176, ge=16, le=8192, description="Of each frustum")
-    object_points: int = Field(default=80, ge=16, le=8192, description="Of each object, and around each box")
+    points: int = Field(default=320, ge=16, le=8192, description="Of each frustum")
+    object_points: int = Field(default=144, ge=16, le=8192, description="Of each object, and around each box")
     segmenter: AnyBackbone = PointNetSettings(local=(64, 64), whole=(128, 192), t_net=None)
     estimator: AnyBackbone = PointNetSettings(local=(64,), whole=(128, 256), t_net=None)
 

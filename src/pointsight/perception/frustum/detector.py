@@ -40,6 +40,7 @@ class ImageDetector:
     def __init__(self, source: str, device: str = "cpu") -> None:
         self.device = pick_device(device)
         transformers.utils.logging.disable_progress_bar()
+        transformers.utils.logging.set_verbosity_error()  # the one warning that matters, missing weights, is raised
         folder = Path(source).expanduser()
         try:
             self._processor, model = _load(str(folder) if folder.is_dir() else source)
