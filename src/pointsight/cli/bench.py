@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 GROUPS = (
     "network",
+    "frustum",
     "ground",
     "motion",
     "messages",
