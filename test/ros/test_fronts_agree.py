@@ -4,19 +4,25 @@ import json
 import os
 import sys
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from pointsight.cli.main import main
+from pointsight.geometry.depth import optical_pose, pinhole
 from pointsight.io.bag_writer import BagWriter
-from pointsight.io.messages.types import LABEL_INFO, serialize, stamp_of
+from pointsight.io.messages.cameras import encode_camera_info
+from pointsight.io.messages.detections import encode_sightings
+from pointsight.io.messages.poses import Transform, encode_tf
+from pointsight.io.messages.types import LABEL_INFO, frame_of, header, serialize, stamp_of
 from pointsight.io.recording import open_recording
 from pointsight.runtime.health import DIAGNOSTICS, frame_answered
-from pointsight.runtime.outputs import outputs_of
+from pointsight.runtime.outputs import OUTPUTS
 
 SAMPLE = Path(__file__).parents[2] / "bags" / "street"
-TOPICS = {f"/perception/{name}": type_name for name, type_name in outputs_of("street").items()}
+TOPICS = {f"/perception/{name}": type_name for name, type_name in OUTPUTS.items()}
 
 
 def pointsight(*arguments):
@@ -37,16 +43,18 @@ def hear_what_run_writes(recorder, start, bag, output, *options):
     pointsight("run", bag, "-o", output, *options)
     with open_recording(output) as recording:
         written = {topic: [message.cdr() for message in recording.messages([topic])] for topic in TOPICS}
+    written = {topic: messages for topic, messages in written.items() if messages}
     recorder.until(lambda: not recorder.node.count_publishers("/perception/detections"))
     recorder.heard.clear()
     process = start()
     try:
         recorder.until(lambda: len(recorder.heard["/perception/markers"]) == len(written["/perception/markers"]), 120)
-        recorder.until(lambda: all(len(recorder.heard[topic]) >= len(written[topic]) for topic in TOPICS), 10)
+        recorder.until(lambda: all(len(recorder.heard[topic]) >= len(written[topic]) for topic in written), 10)
     finally:
         status, log = recorder.interrupt(process)
     assert status == 0 and "Traceback" not in log, log
-    for topic in TOPICS:
+    assert {topic for topic in TOPICS if recorder.heard[topic]} == set(written)
+    for topic in written:
         same = [bytes(serialize(live)) == cdr for live, cdr in zip(recorder.heard[topic], written[topic], strict=True)]
         assert same and all(same), topic
     return len(written["/perception/detections"])
@@ -84,15 +92,46 @@ def test_a_bag_played_in_step(recorder, data, tmp_path, source):
     assert any(key.startswith("ap/") and value > 0 for key, value in scores[0].items())
 
 
+def with_detections(path):
+    """The street sample, with a camera whose detector answers 30 ms after each sweep's stamp, and 150 ms late."""
+    camera = pinhole(640, 480, 300)
+    with open_recording(SAMPLE) as recording, BagWriter(path) as bag:
+        for number, message in enumerate(islice(recording.messages(["/points"]), 4)):
+            cloud = message.decode()
+            head = header(stamp_of(cloud) + 30 * 10**6, "optical")
+            if number == 0:
+                mount = Transform(0, frame_of(cloud), "optical", optical_pose((0, 0, 0), 0))
+                bag.write("/tf_static", message.time, encode_tf([mount]), latched=True)
+            bag.write("/lidar", message.time, cloud)
+            bag.write("/eye/camera_info", message.time + 40 * 10**6, encode_camera_info(head, camera))
+            found = encode_sightings(head, np.array([[250.0, 230, 390, 330]]), ["car"], [0.9])
+            bag.write("/yolo", message.time + 150 * 10**6, found)
+    return path
+
+
+@pytest.mark.parametrize("preset", ["frustum", "indoor", "tabletop"])
+def test_the_other_presets(recorder, tmp_path, preset):
+    bag = with_detections(tmp_path / "in") if preset == "frustum" else SAMPLE.with_name(preset)
+
+    def start():
+        options = ["--step", "--rate=0", "--wait=60", "--timeout=60", "--into=/perception", f"--preset={preset}"]
+        recorder.start(sys.executable, "-m", "pointsight", "play", bag, *options)
+        return recorder.start_node(f"preset:={preset}", "use_sim_time:=true")
+
+    assert hear_what_run_writes(recorder, start, bag, tmp_path / "run", "--preset", preset) > 1
+
+
 @pytest.mark.skipif(find_spec("ros2launch") is None, reason="needs ros2launch")
-def test_a_bag_through_ros2_launch(recorder, installed, tmp_path):
+@pytest.mark.parametrize("preset", ["street", "tabletop"])
+def test_a_bag_through_ros2_launch(recorder, installed, tmp_path, preset):
+    bag = SAMPLE.with_name(preset)
     environment = {
         "AMENT_PREFIX_PATH": f"{installed}:{os.environ.get('AMENT_PREFIX_PATH', '')}",
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
     }
 
     def start():
-        arguments = ["preset:=street", f"bag:={SAMPLE}", "min_score:=0.3"]
+        arguments = [f"preset:={preset}", f"bag:={bag}", "min_score:=0.3"]
         return recorder.start("ros2", "launch", "pointsight", "perception.launch.py", *arguments, **environment)
 
-    assert hear_what_run_writes(recorder, start, SAMPLE, tmp_path / "run", "--set", "min_score=0.3") > 1
+    assert hear_what_run_writes(recorder, start, bag, tmp_path / "run", f"--preset={preset}", "--set=min_score=0.3") > 1
