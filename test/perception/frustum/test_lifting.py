@@ -153,6 +153,7 @@ def test_names_become_ours_and_a_rider_joins_the_bicycle():
     names = Names(CLASSES, {"7": "bus"})
     ours = names.worth_lifting(Sightings(CAMERA, rectangles, given, np.array([0.9] * 6 + [0.1])), 0.2)
     assert ours.name.tolist() == ["cyclist", "pedestrian", "truck", "traffic light", "forklift"]
+    assert [names.ours(name) for name in ("motorbike", "tvmonitor")] == ["cyclist", "tv"]
     assert ours.rectangles[0].tolist() == [90, 100, 180, 290]
     with pytest.raises(PointsightError, match="THEIRS=OURS"):
         load_settings("frustum", None, ["classes=car"])

@@ -21,6 +21,13 @@ COCO = (
     "bed", "dining table", "toilet", "tv", "laptop", "mouse", "remote", "keyboard", "cell phone", "microwave", "oven",
     "toaster", "sink", "refrigerator", "book", "clock", "vase", "scissors", "teddy bear", "hair drier", "toothbrush",
 )  # fmt: skip
+DARKNET = {  # how some detectors spell those
+    "aeroplane": "airplane",
+    "sofa": "couch",
+    "pottedplant": "potted plant",
+    "diningtable": "dining table",
+    "tvmonitor": "tv",
+}
 MOST = 128  # frustums in a frame; the best scores are kept
 
 
@@ -30,7 +37,7 @@ class Names:
     def __init__(self, classes: tuple[str, ...], renamed: dict[str, str]) -> None:
         self.classes, self._renamed = classes, renamed
         self._known = {name: name for name in COCO} | {theirs: ours for theirs, ours in OURS.items() if ours in classes}
-        self._known |= {name.lower(): name for name in classes}
+        self._known |= DARKNET | {name.lower(): name for name in classes}
         self.labels = tuple(dict.fromkeys([*classes, *COCO, OTHER, *map(self.ours, renamed)]))
 
     def ours(self, name: str) -> str:
