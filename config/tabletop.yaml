@@ -3,6 +3,7 @@
   ros__parameters:
     stages: tabletop
     weights: tabletop
+    min_score: 0.5
     min_range: 0.1
     max_range: 3.0
     gripper: panda

@@ -42,6 +42,7 @@ from pointsight.training.task import Task
 MEMBERS, SEEDS = 1024, 96  # voxels of each scene that are compared, and those of them that are tried as seeds
 MOST_VOXELS = 16_000  # a scene with more is drawn again
 PILES = 0.15  # the share of simulated scenes that physics settles, which is slow
+SIZES = ((0.3, 1.0, 2), (0.6, 1.2, 14), (0.8, 2.0, 14), (0.8, 3.0, 9))  # least and greatest scale, and most objects
 LONGEST = 0.35  # m
 GROCERIES = ("carton", "can", "vessel")  # alike, and so the hardest to tell apart when they touch
 
@@ -61,6 +62,7 @@ class Example(NamedTuple):
     features: Floats
     centroids: Floats
     label: Ints
+    weight: Floats  # of each label, so that small objects and nearly empty tables count
     members: Ints  # (MEMBERS,) voxels on objects, with small objects drawn more often than their size would give
     number: Ints  # (MEMBERS,) their objects
     centre: Floats  # (MEMBERS, 3) the middle of what shows of those
@@ -92,7 +94,7 @@ class InstanceTask(Task):
     def losses(self, batch: list[Example]) -> dict[str, Tensor]:
         device, starts = next(self.network.parameters()).device, np.cumsum([0] + [len(each.keys) for each in batch])
         keys, *parts, members, number, centre = zip(*batch, strict=True)
-        features, centroids, label = (upload(np.concatenate(part), device) for part in parts)
+        features, centroids, label, weight = (upload(np.concatenate(part), device) for part in parts)
         chosen, owner, middle = (
             upload(part, device) for part in (np.stack(members) + starts[:-1, None], np.stack(number), np.stack(centre))
         )
@@ -103,7 +105,7 @@ class InstanceTask(Task):
         chance, inside = logits.sigmoid(), logits > 0
         overlap = (inside & same).sum(2) / (inside | same).sum(2)
         return {
-            "labels": cross_entropy(output.labels, label),
+            "labels": (cross_entropy(output.labels, label, reduction="none") * weight).sum() / weight.sum(),
             "votes": 0.5 * torch.log1p((place[..., :3] - middle).norm(dim=2) / (0.3 * VOTE_UNIT)).mean(),
             "pairs": 3 * binary_cross_entropy_with_logits(logits, same.float()),
             "masks": 2 * (1 - 2 * (chance * same).sum(2) / (chance.sum(2) + same.sum(2))).mean(),
@@ -137,11 +139,11 @@ class InstanceTask(Task):
         ]
 
     def _crowd(self, rng: np.random.Generator) -> list[Shape]:
-        """Hand-sized things, or groceries and pots up to three times as large."""
-        largest, shapes = rng.choice((1.2, 2.0, 3.0)), []
+        """A few trinkets, or hand-sized things, or groceries and pots up to three times as large."""
+        (least, largest, most), shapes = SIZES[rng.integers(len(SIZES))], []
         made, scanned = (self.groceries, 0.1) if rng.random() < largest / 4 else (self.made, 0.4)
-        for item in self._draw(rng, made, scanned, rng.integers(2, 15 if largest < 3 else 10)):
-            vertices = item.vertices * rng.uniform(0.8, largest) * np.exp(rng.normal(0, 0.2, 2))[[0, 0, 1]]
+        for item in self._draw(rng, made, scanned, rng.integers(most) + 1):
+            vertices = item.vertices * rng.uniform(least, largest) * np.exp(rng.normal(0, 0.2, 2))[[0, 0, 1]]
             shapes.append((vertices * min(1, LONGEST / np.ptp(vertices, axis=0).max()), item.faces))
         return crowd(rng, shapes)
 
@@ -186,4 +188,6 @@ def _example(view: View, size: float, rng: np.random.Generator) -> Example:
     members = rng.choice(on, MEMBERS, p=weight / weight.sum()) if len(on) else on
     sums = np.stack([np.bincount(number[on], axis, 1) for axis in voxels.centroids[on].T], 1)
     centre = (sums / np.maximum(counts, 1)[:, None]).astype(np.float32)[number[members]]
-    return Example(voxels.keys, features, voxels.centroids, label, members, number[members], centre)
+    stress = np.full(len(voxels), len(voxels) ** -0.5, np.float32)
+    stress[on] *= np.clip(15 * weight, 1, 3)
+    return Example(voxels.keys, features, voxels.centroids, label, stress, members, number[members], centre)

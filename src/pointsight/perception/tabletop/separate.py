@@ -24,7 +24,7 @@ class Objects(NamedTuple):
 
 @torch.no_grad()
 def separate(
-    network: InstanceNetwork, xyz: Floats, eye: Floats, min_score: float = 0.4, engine: Engine = "native"
+    network: InstanceNetwork, xyz: Floats, eye: Floats, min_score: float = 0.5, engine: Engine = "native"
 ) -> Objects:
     """`xyz` (N, 3) and the camera's position `eye` are in the table's frame."""
     if not len(xyz):

@@ -45,9 +45,9 @@ def crowd(rng: np.random.Generator, shapes: Sequence[Shape]) -> list[Shape]:
         low, high = vertices.min(0), vertices.max(0)
         vertices = vertices - (*(low + high)[:2] / 2, low[2])
         top, under = _height_map(vertices, faces), -_height_map(vertices * (1, 1, -1), faces)
+        if np.isnan(top + under).all():  # it lies between the map's cells
+            top[CELLS // 2, CELLS // 2], under[CELLS // 2, CELLS // 2] = high[2] - low[2], 0
         rows, columns = np.nonzero(np.isfinite(top + under))
-        if not len(rows):
-            continue
         taken = np.argwhere(heights > 0) - CELLS // 2
         start = rng.choice(taken) if stacked else np.zeros(2)
         bearing = heading + rng.integers(4) * np.pi / 2 if aligned else rng.uniform(0, 2 * np.pi)
@@ -58,7 +58,7 @@ def crowd(rng: np.random.Generator, shapes: Sequence[Shape]) -> list[Shape]:
         lifts = (heights[cells[0], cells[1]] - under[rows, columns]).max(1)
         slide = min(int(np.argmax(lifts < 0.004)) + rng.integers(gap + 1) * bool(placed), len(lifts) - 1)
         lift, at = max(lifts[slide], 0), (cells[0][slide], cells[1][slide])
-        if lift + top[rows, columns].max() < 0.45:
+        if not placed or lift + top[rows, columns].max() < 0.45:
             heights[at] = np.maximum(heights[at], top[rows, columns] + lift)
             placed.append((vertices + np.array([slides[slide, 1] * CELL, -slides[slide, 0] * CELL, lift]), faces))
     return placed
