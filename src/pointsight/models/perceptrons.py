@@ -26,7 +26,7 @@ class SharedMlp(nn.Sequential):
             return features.amax(-2)
         groups = features.reshape(-1, *features.shape[-2:])
         if kernel := self.kernel(features):
-            pooled, _ = kernel(groups)
+            pooled = kernel(groups)
         else:
             *hidden, last = self
             rows = groups.flatten(0, 1)

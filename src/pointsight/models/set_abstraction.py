@@ -74,7 +74,7 @@ class LocalPointNet(nn.Module):
             if self.of_centre is not None:
                 centre += self.of_centre(centre_features)
             rows += neighbour.shape[1] * torch.arange(len(rows))[:, None, None]
-            pooled, _ = kernel(neighbour.flatten(0, 1), rows.flatten(0, 1), centre.flatten(0, 1))
+            pooled = kernel(neighbour.flatten(0, 1), rows.flatten(0, 1), centre.flatten(0, 1))
             return pooled.unflatten(0, centres.shape[:2])
         # Offsets are taken before the layer here, whose 16-bit arithmetic on a GPU would lose them among the positions.
         pairs = self.of_offset((group(points.xyz, rows) - centres[:, :, None]).flatten(0, 2) / self.ball.radius)

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit, prange
 
 from pointsight.geometry.arrays import Floats, Ints
-from pointsight.ops.perceptron.tiles import BLOCK, ROWS, add_row, layer_tile
+from pointsight.ops.perceptron.tiles import BLOCK, POOL, POOL_AND_NAME, ROWS, STORE, add_row, layer_tile
 from pointsight.ops.vectors import LANES
 
 CHUNK = 96  # rows in the cache at once: whole tiles
@@ -27,7 +27,7 @@ class Layers(NamedTuple):
 def pool_groups(
     out: Floats, winners: Ints, x: Floats, rows: Ints, shifts: Floats, layers: Layers, threads: int
 ) -> None:
-    """Raise `out` (G, C) to the maxima over each group's `rows` (G, K) of x, and note the winning rows.
+    """Raise `out` (G, C) to the maxima over each group's `rows` (G, K) of x, and note the `winners`, unless that is [].
 
     With `shifts` (G, c_in), which may be [], a group reads relu(x + its shift).
     """
@@ -71,15 +71,15 @@ def _pool(
             _gather(here, x, taken, size, shifts, group)
             for layer in range(len(shapes)):
                 c_in, c_out, start = shapes[layer, 0], shapes[layer, 1], shapes[layer, 2]
-                pool = layer == len(shapes) - 1
-                target, corner = flat if pool else there, group * c_out
+                ending = STORE if layer < len(shapes) - 1 else POOL_AND_NAME if len(winners) else POOL
+                target, corner = there if ending == STORE else flat, group * c_out
                 for tile in range(size // ROWS):
                     counts[tile] = _list_channels(channels, tile * widest, used, here, tile * ROWS, stride, c_in)
                 for column in range(0, c_out, BLOCK):
                     block, width = start + column * (c_in + 1), min(BLOCK, c_out - column)
                     for tile in range(size // ROWS):
                         source = (here, tile * ROWS, stride, packed, block, c_in, channels, tile * widest, counts[tile])
-                        layer_tile((*source, floor, target, c_out, column, width, pool, corner, winners, names))
+                        layer_tile((*source, floor, target, c_out, column, width, ending, corner, winners, names))
                 here, there, stride = there, here, c_out
 
 

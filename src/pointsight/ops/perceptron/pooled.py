@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pointsight.geometry.arrays import Ints
 from pointsight.ops.perceptron.kernels import CHUNK, Layers, pool_groups, to_winners
 from pointsight.ops.perceptron.tiles import BLOCK
 from pointsight.ops.sparse.rules import Filter, as_floats, padded_to
 from pointsight.ops.vectors import LANES
 
-_NO_SHIFTS = np.empty((0, 0), np.float32)
+_NO_SHIFTS, _NO_WINNERS = np.empty((0, 0), np.float32), np.empty((0, 0), np.int32)
 
 
 class PooledPerceptron:
@@ -31,28 +32,36 @@ class PooledPerceptron:
         widest = max(c_in + -c_in % LANES for c_in, _, _ in shapes)
         self._layers = Layers(as_floats(torch.cat(blocks)), np.array(shapes), widest, 0.0 if relu else -np.inf)
 
-    def __call__(self, x: Tensor, rows: Tensor | None = None, shifts: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The maxima (G, C) over the groups x (G, K, c_in), and the rows of x, flattened, that gave them.
+    def __call__(self, x: Tensor, rows: Tensor | None = None, shifts: Tensor | None = None) -> Tensor:
+        """The maxima (G, C) over the groups x (G, K, c_in).
 
         Or the groups are the `rows` (G, K) of x (N, c_in), each read as relu(x + its group's `shifts` (G, c_in)).
         """
-        c_in, c_out = self.filters[0].weight.shape[1], self.filters[-1].weight.shape[2]
-        table = np.arange(x.shape[:-1].numel()).reshape(x.shape[:-1]) if rows is None else rows.contiguous().numpy()
+        table = _every_row(x) if rows is None else rows.contiguous().numpy()
         (groups, size), threads = table.shape, numba.get_num_threads()
-        if x.shape[-1] != c_in or not size or (shifts is not None and shifts.shape != (groups, c_in)):
-            raise ValueError(f"{groups} groups of {size} rows of {tuple(x.shape)} do not fit {c_in} input channels")
+        if not groups % threads or size <= CHUNK or shifts is not None:
+            return self._pool(x, table, shifts, _NO_WINNERS)
         # A few large groups are cut up, so that every thread has work.
-        parts = threads if groups % threads and size > CHUNK and shifts is None else 1
-        if parts > 1:
-            table = np.concatenate([table, table[:, -1:].repeat(-size % parts, 1)], 1).reshape(groups * parts, -1)
-        out = torch.full((len(table), self._layers.shapes[-1, 1]), -torch.inf, dtype=torch.float32)
-        winners = torch.zeros(out.shape, dtype=torch.int32)
+        table = np.concatenate([table, table[:, -1:].repeat(-size % threads, 1)], 1).reshape(groups * threads, -1)
+        return self._pool(x, table, None, _NO_WINNERS).unflatten(0, (groups, threads)).amax(1)
+
+    def with_winners(self, x: Tensor) -> tuple[Tensor, Ints]:
+        """The maxima (G, C) over the groups x (G, K, c_in), and the rows of x, flattened, that gave them."""
+        winners = np.zeros((len(x), self._layers.shapes[-1, 1]), np.int32)
+        return self._pool(x, _every_row(x), None, winners), winners
+
+    def _pool(self, x: Tensor, table: Ints, shifts: Tensor | None, winners: Ints) -> Tensor:
+        c_in, c_out = self.filters[0].weight.shape[1], self.filters[-1].weight.shape[2]
+        if x.shape[-1] != c_in or not table.shape[1] or (shifts is not None and shifts.shape != (len(table), c_in)):
+            raise ValueError(f"groups {table.shape} of rows of {tuple(x.shape)} do not fit {c_in} input channels")
+        out = np.full((len(table), self._layers.shapes[-1, 1]), -np.inf, np.float32)
         features, extra = as_floats(x).reshape(-1, c_in), _NO_SHIFTS if shifts is None else as_floats(shifts)
-        pool_groups(out.numpy(), winners.numpy(), features, table, extra, self._layers, threads)
-        if parts > 1:
-            out, part = out.unflatten(0, (groups, parts)).max(1)
-            winners = winners.unflatten(0, (groups, parts)).gather(1, part[:, None])[:, 0]
-        return out[:, :c_out], winners[:, :c_out]
+        pool_groups(out, winners, features, table, extra, self._layers, numba.get_num_threads())
+        return torch.from_numpy(out[:, :c_out])
+
+
+def _every_row(groups: Tensor) -> Ints:
+    return np.arange(groups.shape[:2].numel()).reshape(groups.shape[:2])
 
 
 def pooled_products(x: Tensor, weight: Tensor) -> Tensor:
@@ -63,17 +72,17 @@ def pooled_products(x: Tensor, weight: Tensor) -> Tensor:
 class _PooledProducts(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor) -> Tensor:
-        maxima, winners = PooledPerceptron([Filter(weight[None])], relu=False)(x)
-        context.save_for_backward(x, weight, winners)
+        maxima, context.winners = PooledPerceptron([Filter(weight[None])], relu=False).with_winners(x)
+        context.save_for_backward(x, weight)
         return maxima.contiguous()
 
     @staticmethod
     def backward(context: Any, *grads: Tensor) -> tuple[Tensor, Tensor]:
-        x, weight, winners = context.saved_tensors
+        x, weight = context.saved_tensors
         c_in = len(weight)
         rows, columns = (as_floats(padded_to(matrix, LANES)) for matrix in (x.flatten(0, 1), weight.T))
         grad_x, grad_weight = np.zeros_like(rows), np.zeros_like(columns)
-        to_winners(grad_x, grad_weight, as_floats(grads[0]), winners.contiguous().numpy(), rows, columns)
+        to_winners(grad_x, grad_weight, as_floats(grads[0]), context.winners, rows, columns)
         return torch.from_numpy(grad_x)[:, :c_in].reshape(x.shape), torch.from_numpy(grad_weight).T[:c_in]
 
 

@@ -1,5 +1,7 @@
 """The register tile of a perceptron: a few rows times a block of columns, over the listed input channels only."""
 
+from functools import reduce
+
 from llvmlite import ir
 from numba.core import cgutils
 
@@ -18,6 +20,7 @@ from pointsight.ops.vectors import (
 )
 
 ROWS, BLOCK = (4, 4 * LANES) if AVX512 else (6, LANES)  # 16 of 32 registers, or 12 of 16
+STORE, POOL, POOL_AND_NAME = range(3)
 
 
 @vector_kernel
@@ -25,11 +28,11 @@ def layer_tile(b: ir.IRBuilder, *arguments: Value) -> None:
     """y = max(x[row : row + ROWS] @ weights + bias, floor), for the `width` columns from `column`.
 
     `packed[start:]` is (c_in + 1, BLOCK), with the bias last. `channels[first : first + count]` are the input channels
-    that are not zero. If `pool`, y raises `out[corner:]`, and `winners[corner:]` notes which of `names` did.
-    Otherwise y is written to the same rows of `out`.
+    that are not zero. By its `ending`, y is stored in the same rows of `out`, or is pooled into `out[corner:]`, and
+    `winners[corner:]` may note which of `names` won.
     """
     x, row, x_width, packed, start, c_in, channels, first, count, floor, *rest = arguments
-    out, out_width, column, width, pool, corner, winners, names = rest
+    out, out_width, column, width, ending, corner, winners, names = rest
     rows, block, floor = [b.add(row, I64(r)) for r in range(ROWS)], at(b, packed, start), splat(b, floor)
     inputs = [at(b, x, r, x_width) for r in rows]
 
@@ -37,27 +40,31 @@ def layer_tile(b: ir.IRBuilder, *arguments: Value) -> None:
         channel = listed(b, channels, b.add(first, step))
         return [at(b, each, channel) for each in inputs], at(b, block, channel, I64(BLOCK))
 
+    def larger(one: Value, other: Value) -> Value:
+        return b.select(b.fcmp_ordered(">", other, one), other, one)
+
     def finished(total: Value, bias: Value) -> Value:
-        value = b.fadd(b.load(total), b.load(bias, align=4))
-        return b.select(b.fcmp_ordered("<", value, floor), floor, value)
+        return larger(b.fadd(total, b.load(bias, align=4)), floor)
 
     for vectors in range(1, BLOCK // LANES + 1):
         with b.if_then(b.icmp_signed("==", width, I64(LANES * vectors))):
-            sums = [[cgutils.alloca_once_value(b, VECTOR(None)) for _ in range(vectors)] for _ in rows]
-            outer_products(b, sums, count, operands)
+            cells = [[cgutils.alloca_once_value(b, VECTOR(None)) for _ in range(vectors)] for _ in rows]
+            outer_products(b, cells, count, operands)
+            sums = [list(map(b.load, row_cells)) for row_cells in cells]
             biases = vectors_at(b, at(b, block, c_in, I64(BLOCK)), vectors)
-            values = [list(map(finished, row_sums, biases)) for row_sums in sums]
-            with b.if_else(pool) as (pooling, storing):
-                with pooling:
-                    place, owners = b.add(corner, column), [splat(b, b.load(at(b, names, r))) for r in rows]
-                    targets = (vectors_at(b, at(b, array, place), vectors) for array in (out, winners))
-                    for best, winner, *candidates in zip(*targets, *values, strict=True):
-                        _keep_largest(b, best, winner, candidates, owners)
-                with storing:
-                    for r, row_values in zip(rows, values, strict=True):
-                        place = b.add(b.mul(r, out_width), column)
-                        for target, value in zip(vectors_at(b, at(b, out, place), vectors), row_values, strict=True):
-                            b.store(value, target, align=4)
+            maxima, owners = (vectors_at(b, at(b, array, b.add(corner, column)), vectors) for array in (out, winners))
+            with b.if_then(b.icmp_signed("==", ending, I64(STORE))):
+                for r, totals in zip(rows, sums, strict=True):
+                    targets = vectors_at(b, at(b, at(b, out, column), r, out_width), vectors)
+                    for target, total, bias in zip(targets, totals, biases, strict=True):
+                        b.store(finished(total, bias), target, align=4)
+            with b.if_then(b.icmp_signed("==", ending, I64(POOL))):
+                for best, bias, *totals in zip(maxima, biases, *sums, strict=True):
+                    b.store(larger(b.load(best, align=4), finished(reduce(larger, totals), bias)), best, align=4)
+            with b.if_then(b.icmp_signed("==", ending, I64(POOL_AND_NAME))):
+                row_names = [splat(b, b.load(at(b, names, r))) for r in rows]
+                for best, owner, bias, *totals in zip(maxima, owners, biases, *sums, strict=True):
+                    _keep_largest(b, best, owner, [finished(total, bias) for total in totals], row_names)
 
 
 def _keep_largest(b: ir.IRBuilder, best: Value, winner: Value, candidates: list[Value], owners: list[Value]) -> None:
