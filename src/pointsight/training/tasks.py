@@ -11,11 +11,11 @@ from pointsight.training.flow import FlowTask
 from pointsight.training.frustum.task import FrustumTask
 from pointsight.training.grasps.task import GraspTask
 from pointsight.training.indoor.task import IndoorTask
-from pointsight.training.instances import InstanceTask
 from pointsight.training.pointnets.scenes import SceneTask
 from pointsight.training.pointnets.shapes import ClassificationTask, PartTask
 from pointsight.training.recipe import Recipe
 from pointsight.training.street.task import StreetTask
+from pointsight.training.tabletop.task import InstanceTask
 from pointsight.training.task import Task
 
 TASKS: dict[str, type[Task]] = {

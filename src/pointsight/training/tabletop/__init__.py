@@ -1,0 +1,1 @@
+"""The `tabletop` task: telling the objects on a table apart."""
