@@ -20,17 +20,8 @@ from pointsight.errors import PointsightError
 if TYPE_CHECKING:
     from pointsight.geometry.cloud import Cloud
 
-GROUPS = (
-    "network",
-    "frustum",
-    "ground",
-    "motion",
-    "messages",
-    "indoor",
-    "tabletop",
-    "points",
-    "pointnets",
-)  # modules of cli.benchmarks
+# Modules of cli.benchmarks.
+GROUPS = ("network", "ground", "motion", "messages", "frustum", "indoor", "tabletop", "points", "pointnets")
 SWEEPS = 10
 
 

@@ -21,7 +21,7 @@ class Pipeline:
         kind = _stages(settings.stages)
         self._device = pick_device(settings.device)
         self.device, self.device_name = str(self._device), device_name(self._device)
-        self.network = (network or load_weights(settings.weights, kind.NETWORK)).to(self.device)
+        self.network: Any = (network or load_weights(settings.weights, kind.NETWORK)).to(self.device)
         self.stages = kind(settings, self.network, self.device)
         self.label_names = self.stages.label_names
         keep_freed_memory()

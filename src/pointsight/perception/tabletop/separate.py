@@ -39,7 +39,8 @@ def separate(
     sureness = output.quality[chosen].sigmoid().numpy() * confidence[chosen.numpy()]
     instance[chosen.numpy()], score = cluster(output.place[chosen], output.reach[chosen], sureness, min_score)
     label[(label == OBJECT) & (instance == 0)] = BACKGROUND
-    return Objects(*(part[voxels.of_point] for part in (label.astype(np.uint16), confidence, instance)), score)
+    own = voxels.of_point
+    return Objects(label.astype(np.uint16).take(own), confidence.take(own), instance.take(own), score)
 
 
 def cluster(place: torch.Tensor, reach: torch.Tensor, sureness: Floats, min_score: float) -> tuple[Ints, Floats]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pointsight.errors import PointsightError
-from pointsight.geometry.arrays import Floats
+from pointsight.geometry.arrays import Floats, Mask
 from pointsight.geometry.pose import Pose, make_pose
 from pointsight.ops.plane import axes_about
 
@@ -82,7 +82,7 @@ def _refined(plane: Floats, samples: Floats, weight: Floats) -> Floats:
     return plane
 
 
-def _upwards(plane: Floats, samples: Floats, on: Floats) -> Floats:
+def _upwards(plane: Floats, samples: Floats, on: Mask) -> Floats:
     """Facing the origin, unless things stand on its other side, as in a cloud that is in the robot's frame."""
     plane = plane * (1 if plane[3] >= 0 else -1)
     flat = samples @ axes_about(plane[:3])[:2].T

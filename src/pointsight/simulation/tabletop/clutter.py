@@ -32,7 +32,8 @@ class View(NamedTuple):
 
 def crowd(rng: np.random.Generator, shapes: Sequence[Shape]) -> list[Shape]:
     """Each shape is put against the earlier ones, or on top of them."""
-    heights, placed = np.zeros((CELLS, CELLS)), []
+    heights = np.zeros((CELLS, CELLS))
+    placed: list[Shape] = []
     stacking, tumbling, gap = rng.uniform(0, 0.7), rng.choice((0, 0.1, 0.5)), rng.choice((0, 0, 2, 8))
     heading, aligned = rng.uniform(0, 2 * np.pi), rng.random() < 0.25
     for vertices, faces in shapes:
@@ -96,7 +97,7 @@ def _surroundings(rng: np.random.Generator, low: Floats, high: Floats, yaw: floa
     """The table, and then whatever is too large or too high to be an object on it."""
     (x, y, _), (length, width, _) = (low + high) / 2, high - low + rng.uniform(0.02, 0.2)
     reach = np.hypot(length, width) / 2
-    meshes, behind = [box(x, y, -0.03, *rng.uniform(1, 4, 2) * (length, width), 0.03)], []
+    meshes, behind = [box(x, y, -0.03, length * rng.uniform(1, 4), width * rng.uniform(1, 4), 0.03)], []
     if rng.random() < 0.12:  # a bin
         rim = rng.uniform(0.05, 0.2)
         length, width = max(length, 0.3), max(width, 0.3)
@@ -107,7 +108,8 @@ def _surroundings(rng: np.random.Generator, low: Floats, high: Floats, yaw: floa
     if rng.random() < 0.12:  # a robot's base, a chair's back or a person
         behind.append(post(reach + 0.2, rng.normal(0, 0.1), 0.9, rng.uniform(0.08, 0.2), sides=16))
     if rng.random() < 0.08:  # a hand, from above
-        behind.append(box(*rng.normal(0, 0.08, 2), high[2] + rng.uniform(0.1, 0.2), *rng.uniform(0.03, 0.15, 2), 0.5))
+        (ahead, left), bottom = rng.normal(0, 0.08, 2), high[2] + rng.uniform(0.1, 0.2)
+        behind.append(box(ahead, left, bottom, rng.uniform(0.03, 0.15), rng.uniform(0.03, 0.15), 0.5))
     turn = yaw_rotation(yaw + rng.normal(0, 0.5))
     placed = [(mesh.vertices @ turn.T + (x, y, 0), mesh.faces) for mesh in behind]
     return [(mesh.vertices, mesh.faces) for mesh in meshes] + placed

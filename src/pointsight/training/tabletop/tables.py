@@ -52,7 +52,7 @@ class SimulatedTables:
             shapes.append((vertices * min(1, LONGEST / np.ptp(vertices, axis=0).max()), item.faces))
         return crowd(rng, shapes)
 
-    def _draw(self, rng: np.random.Generator, made: list[Item], scanned: float, count: int) -> list[Item]:
+    def _draw(self, rng: np.random.Generator, made: list[Item], scanned: float, count: int | np.integer) -> list[Item]:
         libraries = [self.scanned if self.scanned and rng.random() < scanned else made for _ in range(count)]
         return [library[rng.integers(len(library))] for library in libraries]
 
