@@ -152,7 +152,7 @@ def lifted(bag, seen, latency, *others):
     [
         (range(960, 1500, 33), 20, {1000: 993, 1100: 1092, 1200: 1191, 1300: 1290, 1400: 1389}),
         (range(970, 1400, 100), 250, {ms: ms - 30 for ms in range(1000, 1500, 100)}),
-        ([1100, 1410], 2000, {1100: 1100, 1400: 1410}),
+        ([1100, 1310], 2000, {1100: 1100, 1300: 1310}),
     ],
     ids=["fast camera", "late detector", "slow detector"],
 )
@@ -171,8 +171,8 @@ def test_odometry_places_the_camera_where_it_was(bag):
 
 
 def test_detections_on_another_clock_are_named(bag):
-    with pytest.raises(PointsightError, match=r"nearest stamp on /boxes is -1.000 s.*sync_tolerance"):
-        lifted(bag, [0], 0)
+    with pytest.raises(PointsightError, match=r"nearest stamp on /boxes is -10.000 s.*sync_tolerance"):
+        lifted(bag, [-9000], 9000)
 
 
 def test_newer_clouds_do_not_displace_the_one_that_a_slow_detector_saw():

@@ -188,8 +188,9 @@ class Inbox:
         history, topic = self._histories[self._seen], self._name(self._seen)
         message = self._nearest(self._seen, job.stamp, "there are no 2D detections")
         if not self._is_seen(job):
-            job.skipped = history.is_settled(job.stamp, 0) and not history.fault
             off = (stamp_of(message) - job.stamp) / 1e9
+            alive = history.is_settled(job.stamp, 0) or -off <= self.settings.sync_timeout
+            job.skipped = alive and not history.fault
             raise PointsightError(
                 history.fault or f"the nearest stamp on {topic} is {off:+.3f} s from the frame's, past `sync_tolerance`"
             )

@@ -112,6 +112,13 @@ def _step(answer: Answer, name: str) -> Iterator[None]:
     except PointsightError as error:
         answer.problem = str(error)
     except Exception as error:  # a fault of ours on one frame should not blind the robot for good
+        if _is_interrupt(error):
+            raise KeyboardInterrupt from None
         logging.getLogger(__name__).exception("a frame failed")
         answer.problem = f"internal error: {error!r}"
     answer.timings[name] = 1e3 * (time.perf_counter() - start)
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Ctrl-C within a Numba kernel comes out as the cause of a SystemError."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__cause__))
