@@ -74,9 +74,10 @@ def sunrgbd(pipeline: Pipeline, data: Path) -> None:
 
 def fusion(pipeline: Pipeline, data: Path) -> None:
     library = Library(data / "modelnet10_meshes", "test")
-    scans = [scan for seed in range(8) for scan in room_walk(FIRST_SEED + seed, library, 12)]
+    scans = [scan for seed in range(16) for scan in room_walk(FIRST_SEED + seed, library, 12)]
     fused, alone = (score(each, scans, stamped=True) for each in (pipeline, changed(pipeline, label_memory=0.0)))
-    print(f"Mean IoU on simulated walks: {fused['iou/mean']:.1f} fused, {alone['iou/mean']:.1f} frame by frame")
+    for key in ("iou/mean", "labels/accuracy"):
+        print(f"Simulated walks, {key}: {fused[key]:.1f} fused, {alone[key]:.1f} frame by frame")
 
 
 def main(data: Path, weights: str = "indoor", threads: int = 2, only: str = "") -> None:

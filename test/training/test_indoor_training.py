@@ -88,14 +88,16 @@ def train(tmp_path, **fields):
 
 def test_the_sparse_network_learns_rooms(tmp_path):
     rooms = {"simulate": 1}
-    seen, network = train(tmp_path, steps=50, learning_rate=0.02, model=TINY, validation={"new": rooms})
+    seen, network = train(tmp_path, steps=35, learning_rate=0.02, model=TINY, validation={"new": rooms})
     assert np.mean([each.losses["labels"] for each in seen[-5:]]) < 0.7 * seen[0].losses["labels"]
     assert seen[-1].scores["new/iou/wall"] > 40
     assert network.settings.voxel == TINY["voxel"]
 
 
 def test_the_pointnet2_backbone_trains_and_runs(tmp_path, scans):
-    seen, network = train(tmp_path, steps=1, batch_voxels=1, model=TINY | {"backbone": "pointnet2", "voxel": 0.2})
+    model = {"backbone": "pointnet2", "voxel": 0.2}
+    seen, network = train(tmp_path, steps=1, batch_voxels=1, learning_rate=1e-9, weights="indoor", model=model)
+    assert network.labels.weight.equal(load_weights("indoor", IndoorNetwork).labels.weight)
     assert {"labels", "objects", "votes"} <= seen[0].losses.keys()
     assert 600_000 < sum(parameter.numel() for parameter in network.backbone.parameters()) < 750_000  # as published
     labels = Pipeline(PipelineSettings(stages="indoor", device="cpu"), network)(Frame(scans[0].cloud)).labels

@@ -29,8 +29,8 @@ def local_planes(grid: Grid, centroids: Floats, eye: Floats, levels: int) -> Flo
 def _fit(out: Floats, xyz: Floats, cell: Ints, neighbours: Ints) -> None:
     sums = np.zeros((len(neighbours) + 1, 10))  # the last row stands for a missing neighbour
     for v in range(len(xyz)):
-        x, y, z, row = np.float64(xyz[v, 0]), np.float64(xyz[v, 1]), np.float64(xyz[v, 2]), sums[cell[v]]
-        for i, moment in enumerate((1.0, x, y, z, x * x, x * y, x * z, y * y, y * z, z * z)):
+        p, q, r, row = np.float64(xyz[v, 0]), np.float64(xyz[v, 1]), np.float64(xyz[v, 2]), sums[cell[v]]
+        for i, moment in enumerate((1.0, p, q, r, p * p, p * q, p * r, q * q, q * r, r * r)):
             row[i] += moment
     planes = np.empty((len(neighbours), 5), np.float32)
     for c in range(len(neighbours)):

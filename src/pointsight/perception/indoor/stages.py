@@ -67,8 +67,10 @@ class IndoorStages(Stages):
     def _fused(self, frame: Frame, scene: Scene, moved: Movement, seconds: float | None, memory: float) -> Floats:
         """The voxels' chances, with those of earlier frames if it is known where the camera is."""
         odom_from_sensor = moved.odometry.odom_from_sensor if moved.odometry else frame.odom_from_sensor
-        if odom_from_sensor is None or not memory:
+        lost = frame.odom_from_sensor is None and not (moved.odometry and moved.odometry.twist.any())
+        if lost or not memory:  # odometry that starts again has no velocity, and does not know how far it came
             self._map.reset()
+        if odom_from_sensor is None or not memory:
             return scene.chances
         moving = np.zeros(len(scene.centroids), bool)
         if moved.flow is not None:

@@ -33,18 +33,16 @@ class RoomFrames:
         self.source, self._first_seed = source, VALIDATION_SEEDS if validation else TRAINING_SEEDS
         self._made_again = partial(RoomFrames, source, root, validation=validation)
         path = source.path and root / source.path.expanduser()
-        if path is None or source.simulate:
-            self._library, self._dataset, self.places = Library(path, source.split or "train"), None, source.simulate
-        else:
-            self._dataset = open_dataset(path, source.split)
-            self.places = len(self._dataset)
+        self._dataset = None if path is None or source.simulate else open_dataset(path, source.split)
+        self._library = Library(path if source.simulate else None, source.split or "train")
+        self.places = source.simulate or len(self._dataset or ())
 
     def __reduce__(self) -> tuple[Callable[[], object], tuple[()]]:
         """A worker lists the files again: workers that are sent much start one after another."""
         return self._made_again, ()
 
     def __iter__(self) -> Iterator[DatasetScan]:
-        return (scan for place in range(self.places or 0) for scan in self.views(place))
+        return (scan for place in range(self.places) for scan in self.views(place))
 
     def views(self, place: int) -> Iterator[DatasetScan]:
         if self._dataset is None:
@@ -67,7 +65,7 @@ class RoomSamples:
 
     def draw(self, rng: np.random.Generator) -> RoomSample:
         for _ in range(100):
-            place = int(rng.integers(self._frames.places or 0))
+            place = int(rng.integers(self._frames.places))
             path = self._folder / f"{place}.npz"
             if not path.exists():
                 self._prepare(place, path)

@@ -44,7 +44,8 @@ SIZES = {
 
 def with_weak_boxes(sample: RoomSample, names: tuple[str, ...]) -> RoomSample:
     """`names` are the box classes, and `sample` has no boxes yet."""
-    owner, rows, kinds = sample.owner.copy(), [], []
+    rows: list[Floats] = []
+    owner, kinds = sample.owner.copy(), []
     for kind, name in enumerate(names):
         points = np.flatnonzero(sample.kind == kind + 1)
         if name not in SIZES or len(points) < LEAST_POINTS:
