@@ -1,4 +1,4 @@
-"""Convex parts that follow a surface to about a millimetre, since MuJoCo collides nothing else.
+"""Convex parts that follow a surface to a millimetre or two, since MuJoCo collides nothing else.
 
 Parts are hulls of points on the surface itself. A voxel method swells a can by more than the hand's clearance.
 """
@@ -11,20 +11,20 @@ from scipy.spatial import ConvexHull
 from pointsight.geometry.arrays import Floats
 
 MOST_PARTS = 16
-TOLERANCE = 0.001  # m, the mean gap between the surface and its parts' hulls
+TOLERANCE = 0.0015  # m, the root mean square gap between the surface and its parts' hulls
 SKIN = 0.001  # m that a part reaches under its surface, so that none is flat
 OVERLAP = 0.0015  # m that a part reaches past a cut
-PROBES = 250  # points on which a cut is judged
+PROBES, QUICK_PROBES = 2000, 250  # points on which a part, and a possible cut, is judged
 
 
 def convex_parts(points: Floats, normals: Floats) -> list[Floats]:
     """The corners of each part, from points that cover the surface in random order, and their outward normals."""
     pieces = [np.hstack([points, normals])]
-    gaps = [_gap(pieces[0])]
-    while len(pieces) < MOST_PARTS and sum(gaps) > TOLERANCE * len(points):
+    gaps = [_gap(pieces[0], PROBES)]
+    while len(pieces) < MOST_PARTS and sum(gaps) > TOLERANCE**2 * len(points):
         worst = int(np.argmax(gaps))
-        halves = min(_cuts(pieces[worst]), key=lambda pair: sum(map(_gap, pair)))
-        pieces[worst : worst + 1], gaps[worst : worst + 1] = halves, map(_gap, halves)
+        halves = min(_cuts(pieces[worst]), key=lambda pair: sum(_gap(half, QUICK_PROBES) for half in pair))
+        pieces[worst : worst + 1], gaps[worst : worst + 1] = halves, [_gap(half, PROBES) for half in halves]
     return [_corners(_thick(piece), max(48, 160 // len(pieces))) for piece in pieces]
 
 
@@ -35,12 +35,13 @@ def _cuts(piece: Floats) -> list[tuple[Floats, Floats]]:
     return [(piece[side < at + OVERLAP], piece[side > at - OVERLAP]) for side, at in places]
 
 
-def _gap(piece: Floats) -> float:
-    """The sum, over the points, of the distance along the normal to the piece's hull."""
-    probes = piece[:PROBES]
+def _gap(piece: Floats, count: int) -> float:
+    """The sum, over the points, of the squared distance along the normal to the piece's hull."""
+    probes = piece[:count]
     planes = ConvexHull(_thick(probes), qhull_options="QJ").equations
     depth, rate = -(probes[:, :3] @ planes[:, :3].T + planes[:, 3]), probes[:, 3:] @ planes[:, :3].T
-    return float(np.where(rate > 0.3, depth / np.maximum(rate, 0.3), 1.0).min(1).clip(0, 0.02).mean() * len(piece))
+    gaps = np.where(rate > 0.3, depth / np.maximum(rate, 0.3), 1.0).min(1).clip(0, 0.02)
+    return float(np.square(gaps).mean() * len(piece))
 
 
 def _thick(piece: Floats) -> Floats:

@@ -110,7 +110,7 @@ def _read_item(name: str, path: Path, mass: float | None) -> Item:
 
 
 def _cached_parts(mesh: Any, key: str) -> tuple[Floats, ...]:
-    path = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pointsight" / "parts-1" / f"{key}.npz"
+    path = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pointsight" / "parts-2" / f"{key}.npz"
     if not path.exists():
         from trimesh.sample import sample_surface
 
