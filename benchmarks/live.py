@@ -23,11 +23,11 @@ import rclpy
 import typer
 from rclpy.executors import SingleThreadedExecutor
 
+from pointsight.io.messages.markers import MARKERS
 from pointsight.io.messages.types import TF, stamp_of
 from pointsight.io.recording import open_recording
 from pointsight.ros.interfaces import init_ros, message_class, reliable
 from pointsight.runtime.inputs import Inputs, node_topics
-from pointsight.runtime.markers import MARKERS
 from pointsight.runtime.outputs import outputs_of
 from pointsight.runtime.settings import Settings, load_settings
 

@@ -1,6 +1,9 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.cloud import Cloud
@@ -10,7 +13,7 @@ from pointsight.geometry.pose import make_pose, yaw_rotation
 from pointsight.io.messages.poses import decode_tf
 from pointsight.io.messages.types import deserialize, frame_of, header, serialize, stamp_of
 from pointsight.perception.frame import Result
-from pointsight.runtime.markers import Marker, encode_markers
+from pointsight.runtime.markers import encode_markers
 from pointsight.runtime.outputs import OUTPUTS, encode_frames, encode_result, in_frame
 from pointsight.runtime.settings import Settings
 
@@ -56,9 +59,27 @@ def test_a_target_frame_moves_everything_and_missing_returns_stay_missing():
     assert moved.cloud.rows == 2
 
 
+def markers_of(result, frame_id="lidar"):
+    return deserialize(serialize(encode_markers(header(5, frame_id), result, Settings())), OUTPUTS["markers"])
+
+
+@given(st.text("a/é", max_size=9), st.text("b中", min_size=1, max_size=9))
+def test_marker_bytes_are_what_the_library_writes(frame_id, name):
+    result = replace(RESULT, boxes=replace(CARS, name=np.array([name, "car"])))
+    written = serialize(encode_markers(header(5, frame_id), result, Settings()))
+    assert written == serialize(markers_of(result, frame_id))
+
+
 def test_markers_replace_the_last_and_expire():
-    first, *rest = encode_markers(header(5, "lidar"), RESULT, Settings()).markers
-    assert first.action == Marker.DELETEALL
+    first, *rest = markers_of(RESULT).markers
+    assert first.action == first.DELETEALL
+    assert [marker.type for marker in rest[:2] + rest[4:6]] == [
+        first.LINE_LIST,
+        first.TEXT_VIEW_FACING,
+        first.ARROW,
+        first.POINTS,
+    ]
+    assert (rest[-1].colors[0].r, rest[-1].colors[0].g, rest[-1].colors[0].b) == pytest.approx((0.2, 1, 0))
     assert all(marker.lifetime.sec == 1 for marker in rest)
     by_name = {(marker.ns, marker.id): marker for marker in rest}
     assert len(by_name) == len(rest) == 7  # two boxes, their captions, the one that moves, the flow and the grippers
@@ -72,9 +93,8 @@ def test_markers_replace_the_last_and_expire():
 
 def test_an_empty_result_clears_the_view():
     empty = replace(RESULT, boxes=Boxes.upright(), flow=None, tracks=None, grasps=Boxes.upright())
-    assert [marker.action for marker in encode_markers(header(5, "lidar"), empty, Settings()).markers] == [
-        Marker.DELETEALL
-    ]
+    (only,) = markers_of(empty).markers
+    assert only.action == only.DELETEALL
 
 
 def test_broadcast_frames_give_the_sensor_no_second_parent():

@@ -8,6 +8,7 @@ from pointsight.geometry.motion import Flow
 from pointsight.geometry.pose import Pose, invert
 from pointsight.models.voting import VotingNetwork
 from pointsight.ops.device import backend
+from pointsight.ops.threads import use_threads
 from pointsight.perception.frame import Frame, Result
 from pointsight.perception.level import Leveller
 from pointsight.perception.motion import Motion
@@ -62,10 +63,14 @@ class StreetStages(Stages):
             labels = usable.labels_as_given(self.label_names, *on_gpu.of_points(), boxes.instance)
             clock.lap("labels")
             return Result(cloud, boxes.transformed(invert(level_from_sensor)), labels, timings=clock.laps)
-        scene = on_gpu.scene() if on_gpu else recognise(self.network, seen, level_from_sensor, settings.engine)
-        clock.lap("network")
-        if not on_gpu:
+        if on_gpu:
+            scene = on_gpu.scene()
+        else:
+            if settings.engine == "native":  # spconv cannot run two frames at once
+                use_threads(clock.turn.share(settings.threads))
+            scene = recognise(self.network, seen, level_from_sensor, settings.engine)
             clock.turn.hand_over()  # what follows runs on one core, so the next frame's network may have the others
+        clock.lap("network")
 
         marks = None
         if settings.obstacles:

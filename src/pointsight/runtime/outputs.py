@@ -11,12 +11,13 @@ from pointsight.geometry.labels import NO_LABEL
 from pointsight.geometry.pose import Pose, invert, make_pose, transform
 from pointsight.io.messages.detections import encode_detections
 from pointsight.io.messages.fields import encode_flow, encode_labels, encode_tracks
+from pointsight.io.messages.markers import MARKERS
 from pointsight.io.messages.points import encode_cloud
 from pointsight.io.messages.poses import Transform, encode_odometry, encode_poses, encode_tf
 from pointsight.io.messages.types import DETECTIONS, ODOMETRY, POINT_CLOUD, POSES, build, header
 from pointsight.perception.frame import Result
 from pointsight.perception.settings import PipelineSettings
-from pointsight.runtime.markers import MARKERS, encode_markers
+from pointsight.runtime.markers import encode_markers
 
 NAMESPACE = "/perception"
 ODOM_FRAME, SENSOR_FRAME = "perception_odom", "perception_sensor"

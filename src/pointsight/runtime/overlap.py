@@ -39,7 +39,7 @@ def in_turns(work: Callable[[Item, Turn], Item], items: Iterator[Item], *, early
         for item in items:
             if turn:
                 turn.handed_over.wait()
-            turn = Turn(turn)
+            turn = Turn(turn, paired=early)
             present = threads.submit(take_turn, item, turn)
             if last:
                 yield last.result()

@@ -58,8 +58,15 @@ def build(msgtype: str, /, **fields: Any) -> Msg:
     return TYPES.types[msgtype](**_defaults(msgtype) | fields)
 
 
+class Serialized:
+    """A message that was made as bytes."""
+
+    def __init__(self, msgtype: str, cdr: bytes) -> None:
+        self.__msgtype__, self.cdr = msgtype, cdr
+
+
 def serialize(msg: Msg) -> memoryview:
-    return TYPES.serialize_cdr(msg, msg.__msgtype__)
+    return memoryview(msg.cdr) if isinstance(msg, Serialized) else TYPES.serialize_cdr(msg, msg.__msgtype__)
 
 
 def deserialize(raw: bytes | memoryview, msgtype: str) -> Msg:
