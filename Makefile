@@ -22,8 +22,8 @@ endif
 # Tests talk over loopback only. Where it is permitted, they are also given no other network.
 ISOLATED = $(if $(shell unshare -n ip link set lo up 2>/dev/null && echo yes),unshare -n sh -c 'ip link set lo up && exec "$$@"' -)
 
-# `make test` runs these two at a time. The long ones that share no kernels go first, and ROS finds its kernels cached.
-CHECKS := test-rest test-cuda_ops lint test-training test-evaluation test-ros
+# `make test` runs these two at a time. The long ones go first, and ROS late enough to find its kernels cached.
+CHECKS := test-rest test-cuda_ops lint test-ros test-training test-evaluation
 FOLDERS := $(patsubst test-%,test/%,$(filter-out test-rest lint,$(CHECKS)))
 PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest  # idle threads must not spin on the other check's core
 
@@ -70,12 +70,12 @@ ros: $(if $(ROS_DISTRO),.venv/.core,.venv/.ros)
 
 # Triton is not in constraints.txt, because a CUDA build of torch has already brought the version that it needs.
 .venv/.dev: .venv/.core
-	$(BIN)/python -c 'import triton' 2>/dev/null || $(INSTALL) "$(TRITON); platform_system == 'Linux'"
-	$(INSTALL) --editable '.[simulate,grasps,detector,train,argoverse,fleet,spconv,peers,dev]'
+	$(BIN)/python -c 'import triton' 2>/dev/null || $(INSTALL) --no-compile "$(TRITON); platform_system == 'Linux'"
+	$(INSTALL) --no-compile --editable '.[simulate,grasps,detector,train,argoverse,fleet,spconv,peers,dev]'
 	touch $@
 
 .venv/.ros: .venv/.core
 	@if [ "$$(uname -sm)" = "Linux x86_64" ]; then \
-		$(INSTALL) --editable '.[ros]' && $(BIN)/python scripts/generate_messages.py; \
+		$(INSTALL) --no-compile --editable '.[ros]' && $(BIN)/python scripts/generate_messages.py; \
 	else echo "There are no ROS wheels for this machine: source a ROS 2 to use the node and run its tests"; fi
 	touch $@

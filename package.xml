@@ -2,14 +2,14 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>pointsight</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>
     Real-time 3D perception on two CPU cores: boxes, point labels, obstacles, scene flow, tracks, odometry and grasps
     from lidar and depth cameras.
 
-    The code is Apache-2.0. Weights that are trained on non-commercial data, such as the default `street` weights
-    (CC BY-NC-SA), are not for commercial use. The `street_sim` weights are trained on simulation alone. Each model
-    card names its data.
+    The code is Apache-2.0. Every preset's default weights are trained partly on data that is CC BY-NC-SA or for
+    research only, and are not for commercial use. The `street_sim` weights are trained on simulation alone. Each
+    model card names its data.
   </description>
   <maintainer email="maintainers@example.com">The pointsight project</maintainer>
   <license file="LICENSE">Apache-2.0</license>

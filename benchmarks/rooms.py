@@ -21,8 +21,8 @@ from pointsight.io.datasets import open_dataset
 from pointsight.ops.voxels import voxelise
 from pointsight.perception.floor import RoomLeveller
 from pointsight.perception.frame import Frame, Scene
-from pointsight.perception.indoor.points import solid_points
 from pointsight.perception.motion.room import RoomMotion
+from pointsight.perception.points import solid_points
 from pointsight.perception.settings import PipelineSettings
 from pointsight.simulation.rooms.library import Library
 from pointsight.simulation.rooms.views import room_views, room_walk

@@ -27,6 +27,7 @@ class Probe:
         self.logs = {}
 
     def start(self, *command, **environment):
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would children
         path = self.folder / f"{len(self.logs)}.log"
         with path.open("w") as log:
             options = {"stdout": log, "stderr": log, "env": os.environ | environment, "start_new_session": True}

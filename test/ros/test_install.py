@@ -10,7 +10,8 @@ SOURCE = Path(__file__).parents[2] / "src" / "pointsight"
 
 def test_a_wheel_holds_the_whole_package(installed):
     def files(package):
-        found = (path.relative_to(package) for path in package.rglob("*") if path.is_file())
+        walk = os.walk(package, followlinks=True)  # cuda_ops is a link
+        found = (Path(folder, name).relative_to(package) for folder, _, names in walk for name in names)
         return {path for path in found if "__pycache__" not in path.parts}
 
     (package,) = installed.rglob("*-packages/pointsight")

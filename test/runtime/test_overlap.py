@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from threading import Barrier
 
@@ -10,7 +11,7 @@ from pointsight.perception.frame import Frame
 from pointsight.perception.motion.recent import SPARSE
 from pointsight.perception.pipeline import Pipeline
 from pointsight.runtime.feed import frames
-from pointsight.runtime.overlap import ahead, in_turns
+from pointsight.runtime.overlap import Relay, ahead, in_turns
 from pointsight.runtime.settings import Settings
 
 
@@ -30,6 +31,23 @@ def test_a_second_half_runs_beside_the_next_first_half_and_each_keeps_its_order(
     with ahead(iter(range(1, 6))) as numbers, in_turns(work, numbers, early=True) as results:
         assert list(results) == [-1, -2, -3, -4, -5]
     assert firsts == seconds == [1, 2, 3, 4, 5]
+
+
+def test_a_relay_overlaps_frames_and_sends_them_in_order():
+    together, sent, relay = Barrier(2, timeout=30), [], Relay()
+
+    def work(number, turn):
+        if number > 1:
+            together.wait()
+        turn.hand_over()
+        if number < 5:
+            together.wait()
+        return number
+
+    for number in range(1, 6):
+        relay.run(partial(work, number), sent.append, early=True)
+    relay.close()
+    assert sent == [1, 2, 3, 4, 5]
 
 
 def test_an_error_reaches_the_reader_in_its_place():

@@ -1,5 +1,6 @@
 """From a cloud to the points that the stages may use, and from their answers back to every point."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.extent import check_extent, check_shapes
 from pointsight.geometry.inside import box_of_points
 from pointsight.geometry.labels import NO_LABEL, Labels
+from pointsight.ops.flying import flying_pixels
 from pointsight.perception.frame import Scene
 
 
@@ -51,6 +53,15 @@ class UsablePoints:
 
     def _chosen(self, values: Floats | None) -> Floats | None:
         return values if values is None or len(self.index) == self.total else values.take(self.index)
+
+
+def solid_points(cloud: Cloud, body: Boxes | None, min_range: float, max_range: float) -> UsablePoints:
+    """The usable points, less an organised cloud's flying pixels."""
+    if cloud.rows > 1 and len(cloud) and len(cloud) % cloud.rows == 0 and cloud.xyz.shape[1:] == (3,):
+        xyz = np.array(cloud.xyz, np.float32)
+        xyz[np.flatnonzero(flying_pixels(xyz, cloud.rows))] = np.nan
+        cloud = replace(cloud, xyz=xyz)
+    return UsablePoints(cloud, body, min_range, max_range)
 
 
 def _why_empty(xyz: Floats, min_range: float, max_range: float) -> str:

@@ -4,7 +4,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from threading import Lock
 from typing import Any
@@ -26,6 +26,7 @@ from pointsight.runtime.health import DIAGNOSTICS, ERROR, OK, WARN, Health
 from pointsight.runtime.inbox import Job
 from pointsight.runtime.inputs import SENSORS
 from pointsight.runtime.outputs import NAMESPACE, OUTPUTS, outputs_of
+from pointsight.runtime.overlap import Relay
 from pointsight.runtime.responder import Answer, Responder
 from pointsight.runtime.settings import NODE_NAME, Settings
 
@@ -46,8 +47,7 @@ class PerceptionNode(LifecycleNode):
         self._grasps: GraspService | None = None
         self._failure = ""
         self._reported_at = 0.0
-        self._sender, self._sent = ThreadPoolExecutor(1), Future[None]()
-        self._sent.set_result(None)
+        self._relay = Relay()
         self._publishing = Lock()  # held while an answer goes out, so that none does once the node is inactive
 
         self._outputs: dict[str, Any] = {}
@@ -113,15 +113,14 @@ class PerceptionNode(LifecycleNode):
     on_shutdown = on_error = on_cleanup
 
     def answer(self, job: Job) -> None:
-        """Runs on the worker's thread. An answer is encoded and sent on another, while the next frame is at work."""
+        """Runs on the worker's thread. A frame's last stages and its messages may overlap the next frame."""
         responder, settings = self._responder, self.parameters.settings
         if responder and (settings.continuous or not self._grasps or self._grasps.wants(job)):
-            answer = responder.perceive(responder.decode(job, settings))
-            self._sent.result()
-            self._sent = self._sender.submit(self._send, responder, answer)
+            work = partial(responder.perceive, responder.decode(job, settings))
+            self._relay.run(work, partial(self._send, responder), early=responder.can_overlap)
 
     def destroy_node(self) -> None:
-        self._sender.shutdown()
+        self._relay.close()
         super().destroy_node()
 
     def _send(self, responder: Responder, answer: Answer) -> None:
@@ -208,7 +207,7 @@ class PerceptionNode(LifecycleNode):
 
 
 def main() -> None:
-    """The pipeline has the main thread, so that Ctrl-C can cut a warm-up short."""
+    """The worker has the main thread, so that Ctrl-C can cut a warm-up short."""
     init_ros()
     try:
         node = PerceptionNode()

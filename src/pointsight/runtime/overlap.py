@@ -24,6 +24,36 @@ def ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
         yield fetched()
 
 
+class Relay:
+    """For a live stream: each item is worked on, and then sent, on other threads, and all are sent in order."""
+
+    def __init__(self) -> None:
+        self._workers, self._sender = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
+        self._turn: Turn | None = None
+        self._worked = self._sent = self._sender.submit(lambda: None)
+
+    def run(self, work: Callable[[Turn], Item], send: Callable[[Item], None], *, early: bool) -> None:
+        """Returns when the next may begin: once this one has ended or, if `early`, has handed over."""
+
+        def take_turn() -> None:
+            try:
+                item = work(turn)
+                turn.hand_over()
+                self._sent.result()
+                self._sent = self._sender.submit(send, item)
+            finally:
+                turn.end()
+
+        self._turn = turn = Turn(self._turn)
+        last, self._worked = self._worked, self._workers.submit(take_turn)
+        turn.handed_over.wait()
+        (last if early else self._worked).result()
+
+    def close(self) -> None:
+        self._workers.shutdown()
+        self._sender.shutdown()
+
+
 @contextmanager
 def in_turns(work: Callable[[Item, Turn], Item], items: Iterator[Item], *, early: bool) -> Iterator[Iterator[Item]]:
     """Each item after `work`, on other threads. One begins when the last has ended or, if `early`, has handed over."""

@@ -102,12 +102,9 @@ def _answer_all(
         if not problems:
             bag.write(message.topic, message.time, message.decode(), latched=message.topic == "/tf_static")
 
-    from pointsight.ops.threads import can_overlap
-
     settings = inputs.settings
-    early = can_overlap(settings.threads)
     read = (responder.decode(job, settings) for job in jobs(inputs, Inbox(settings, inputs.topics), copy_tf))
-    with ahead(read) as decoded, in_turns(responder.perceive, decoded, early=early) as perceived:
+    with ahead(read) as decoded, in_turns(responder.perceive, decoded, early=responder.can_overlap) as perceived:
         for answer in perceived:
             job = responder.encode(answer, outputs_of(settings.stages)).job
             if summary.frames == 0 and not answer.problem:

@@ -45,10 +45,13 @@ class Responder:
     """Each step may have a thread of its own, and takes the frames in order."""
 
     def __init__(self, settings: Settings, health: Health) -> None:
-        from pointsight.perception.pipeline import Pipeline  # torch takes seconds, in which a node should be heard from
+        # torch takes seconds, in which a node should be heard from.
+        from pointsight.ops.threads import can_overlap
+        from pointsight.perception.pipeline import Pipeline
 
         self.decoder, self._pipeline = Decoder(settings), Pipeline(settings)
         self._pipeline.warm_up()
+        self.can_overlap = can_overlap(settings.threads)
         # A full collection over what torch and Numba have loaded would stall a frame, and the exit, for a long time.
         gc.unfreeze()
         gc.collect()

@@ -11,9 +11,9 @@ from pointsight.geometry.pose import invert, rotate, transform
 from pointsight.ops.voxels import voxelise
 from pointsight.perception.floor import RoomLeveller
 from pointsight.perception.frame import Frame, Scene
-from pointsight.perception.indoor.points import solid_points
 from pointsight.perception.motion.room import RoomMotion
 from pointsight.perception.obstacles import room_obstacles
+from pointsight.perception.points import solid_points
 from pointsight.perception.settings import PipelineSettings
 from pointsight.perception.warm_up import made_up_room
 from pointsight.simulation.depth_noise import DepthNoise, add_noise

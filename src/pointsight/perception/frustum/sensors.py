@@ -14,11 +14,10 @@ from pointsight.ops.overlap import points_in_boxes
 from pointsight.ops.voxels import voxelise
 from pointsight.perception.floor import RoomLeveller
 from pointsight.perception.frame import Frame, Scene
-from pointsight.perception.indoor.points import solid_points
 from pointsight.perception.level import Leveller
 from pointsight.perception.motion import Motion
 from pointsight.perception.motion.room import RoomMotion
-from pointsight.perception.points import UsablePoints
+from pointsight.perception.points import UsablePoints, solid_points
 from pointsight.perception.settings import PipelineSettings
 
 

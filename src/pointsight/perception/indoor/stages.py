@@ -11,11 +11,11 @@ from pointsight.models.indoor import IndoorNetwork
 from pointsight.perception.floor import RoomLeveller
 from pointsight.perception.frame import Frame, Result, Scene
 from pointsight.perception.indoor.fusion import LabelMap
-from pointsight.perception.indoor.points import solid_points
 from pointsight.perception.indoor.recognise import recognise_room
 from pointsight.perception.motion.room import RoomMotion
 from pointsight.perception.motion.stage import Movement
 from pointsight.perception.obstacles import room_obstacles
+from pointsight.perception.points import solid_points
 from pointsight.perception.settings import PipelineSettings
 from pointsight.perception.stages import Stages, Stopwatch
 from pointsight.perception.warm_up import made_up_room

@@ -11,7 +11,7 @@ from pointsight.geometry.pose import invert, transform
 from pointsight.models.instances import BACKGROUND, SUPPORT, TABLE_LABELS, InstanceNetwork
 from pointsight.ops.relief import ON, RAISED, Relief, survey
 from pointsight.perception.frame import Frame, Result
-from pointsight.perception.indoor.points import solid_points
+from pointsight.perception.points import solid_points
 from pointsight.perception.settings import PipelineSettings
 from pointsight.perception.stages import Stages, Stopwatch
 from pointsight.perception.tabletop.planner import GraspPlanner

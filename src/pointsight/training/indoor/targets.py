@@ -14,7 +14,7 @@ from pointsight.models.room_features import square_to_walls
 from pointsight.ops.overlap import points_in_boxes
 from pointsight.ops.voxels import voxelise
 from pointsight.perception.floor import RoomLeveller
-from pointsight.perception.indoor.points import solid_points
+from pointsight.perception.points import solid_points
 from pointsight.training.indoor.sample import UNKNOWN, RoomSample
 from pointsight.training.indoor.weak_boxes import with_weak_boxes
 
