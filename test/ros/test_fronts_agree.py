@@ -122,7 +122,7 @@ def test_the_other_presets(recorder, tmp_path, preset):
 
 
 @pytest.mark.skipif(find_spec("ros2launch") is None, reason="needs ros2launch")
-@pytest.mark.parametrize("preset", ["street", "tabletop"])
+@pytest.mark.parametrize("preset", ["street", "indoor", "tabletop"])
 def test_a_bag_through_ros2_launch(recorder, installed, tmp_path, preset):
     bag = SAMPLE.with_name(preset)
     environment = {

@@ -159,7 +159,7 @@ class PerceptionNode(LifecycleNode):
             return ERROR, self._failure
         if self._sources is None:
             return WARN, "inactive: activate the node" if self._responder else "unconfigured: configure the node"
-        if (since := self.worker.busy_since) is not None:
+        if (since := self._relay.busy_since) is not None:
             seconds = time.monotonic() - since
             return ERROR if seconds > STUCK else WARN, f"a frame has taken {seconds:.1f} s so far"
         if awaited := self.worker.awaited():

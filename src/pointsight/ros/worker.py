@@ -20,7 +20,6 @@ class Worker:
     def __init__(self, settings: Settings, health: Health) -> None:
         self.inbox = Inbox(settings)
         self.stopped = False
-        self.busy_since: float | None = None
         self._health = health
         self._changed = Condition()
         self._loading: Future[Responder] | None = None
@@ -62,9 +61,7 @@ class Worker:
                 if not loading and not job:
                     self._changed.wait(0.01 if self.inbox else 0.2)  # for a TF timeout to pass, or `stopped` to be set
             if job:
-                self.busy_since = time.monotonic()
                 answer(job)
-                self.busy_since = None
             if loading:
                 try:
                     loading.set_result(Responder(self.inbox.settings, self._health))

@@ -1,5 +1,7 @@
 """Ways to have several frames of a stream at work at once, and still in order."""
 
+import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -31,6 +33,12 @@ class Relay:
         self._workers, self._sender = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
         self._turn: Turn | None = None
         self._worked = self._sent = self._sender.submit(lambda: None)
+        self._began: deque[float] = deque()
+
+    @property
+    def busy_since(self) -> float | None:
+        """When the oldest item at work began, by `time.monotonic`."""
+        return min(self._began.copy(), default=None)
 
     def run(self, work: Callable[[Turn], Item], send: Callable[[Item], None], *, early: bool) -> None:
         """Returns when the next may begin: once this one has ended or, if `early`, has handed over."""
@@ -42,8 +50,10 @@ class Relay:
                 self._sent.result()
                 self._sent = self._sender.submit(send, item)
             finally:
+                self._began.popleft()
                 turn.end()
 
+        self._began.append(time.monotonic())
         self._turn = turn = Turn(self._turn)
         last, self._worked = self._worked, self._workers.submit(take_turn)
         turn.handed_over.wait()
