@@ -13,7 +13,7 @@ from pointsight.geometry.labels import NO_LABEL, STREET_LABELS
 from pointsight.geometry.pose import invert, rotate, transform
 from pointsight.io.bag_writer import BagWriter
 from pointsight.io.datasets import open_dataset
-from pointsight.io.datasets.names import street_boxes, street_labels
+from pointsight.io.datasets.names import street_labels
 from pointsight.io.datasets.plain import file_stamps
 from pointsight.io.kitti_labels import KittiObjects, read_objects
 from pointsight.io.recording import open_recording
@@ -202,7 +202,13 @@ def test_depth_images_become_organised_clouds_with_labels(tmp_path):
 
 def test_other_data_sets_names_become_street_names():
     names = ["Van", "REGULAR_VEHICLE", "vehicle.bus.rigid", "Rider", "human.pedestrian.adult", "tram", "road"]
-    assert list(street_boxes(names)) == ["car", "car", "truck", "cyclist", "pedestrian", "", ""]
+    assert [STREET_LABELS[label] for label in street_labels(names[:5])] == [
+        "car",
+        "car",
+        "truck",
+        "cyclist",
+        "pedestrian",
+    ]
     assert list(street_labels(["two-wheeler", "unlabelled"])) == [STREET_LABELS.index("cyclist"), NO_LABEL]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from pointsight.geometry.labels import NO_LABEL, STREET_BOXES, STREET_LABELS
+from pointsight.geometry.labels import NO_LABEL, STREET_LABELS
 
 SYNONYMS = {
     "car": "van regular_vehicle vehicle_car suv police_car",
@@ -21,11 +21,6 @@ SYNONYMS = {
 STREET_NAME = {name: name for name in STREET_LABELS} | {
     synonym: name for name, synonyms in SYNONYMS.items() for synonym in synonyms.split()
 }
-
-
-def street_boxes(names: Iterable[str]) -> NDArray[np.str_]:
-    """Each name as one of STREET_BOXES, or "" where it is none of them (a tram, a bollard)."""
-    return np.array([name if name in STREET_BOXES else "" for name in map(_street_name, names)], np.str_)
 
 
 def street_labels(names: Iterable[str]) -> NDArray[np.uint16]:
