@@ -24,8 +24,13 @@ LOYALTY = 1.15  # how much better than the last sweep's plane another must score
 MIN_POINTS = 20
 MIN_SPREAD = 0.15  # m: the standard deviation of the ground's points across their narrower direction
 
-# Multiples of the golden ratio cover a sweep evenly, and cannot fall in step with its rows as a stride can.
-_PLACES = (np.arange(SAMPLES) * (np.sqrt(5) - 1) / 2) % 1
+
+def even_places(count: int) -> Floats:
+    """From 0 to 1. Multiples of the golden ratio cover a cloud evenly, and never fall in step with its rows."""
+    return (np.arange(count) * (np.sqrt(5) - 1) / 2) % 1
+
+
+_PLACES = even_places(SAMPLES)
 _DRAWS = np.random.default_rng(0).random((8 * GUESSES, 3, 4), np.float32)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.depth import BODY_FROM_OPTICAL
 from pointsight.geometry.pose import Pose, make_pose, yaw_rotation
+from pointsight.ops.plane import even_places
 from pointsight.perception.gravity import TOLERANCES, Facets, find_up, fit_up
 from pointsight.perception.level import steadied as steadied
 
@@ -16,7 +17,7 @@ HELD = 1.3  # m: how high a camera is taken to be, until it has seen the floor
 STEP = 0.25  # m: the floor does not rise by more from one frame to the next
 TABLE = 2.0  # m²: more than shows of a table without an edge showing
 
-_PLACES = np.sort((np.arange(SAMPLES) * (np.sqrt(5) - 1) / 2) % 1)  # even, and never in step with an image's rows
+_PLACES = np.sort(even_places(SAMPLES))
 
 
 class RoomLeveller:

@@ -5,7 +5,7 @@ import numpy as np
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats, Mask
 from pointsight.geometry.pose import Pose, make_pose
-from pointsight.ops.plane import axes_about
+from pointsight.ops.plane import axes_about, even_places
 
 SAMPLES, GUESSES, PLANES = 2048, 96, 4
 BAND = 0.008  # m either side of a plane
@@ -15,7 +15,7 @@ MIN_WIDTH = 0.12  # m
 REACH = 1.2  # m: farther planes count for less and less
 TABLE_HEIGHT = 0.35  # m: a plane that is so far above another is a table on a floor, and not a lid on a table
 
-_PLACES = (np.arange(SAMPLES) * (np.sqrt(5) - 1) / 2) % 1  # even, and never in step with an image's rows
+_PLACES = even_places(SAMPLES)
 _DRAWS = np.random.default_rng(0).random((GUESSES, 16))
 
 
