@@ -56,9 +56,10 @@ class Detector:
     def _proposals(self) -> Floats:
         chance = 1 - softmax(self.output.objects)[:, 0]
         voters = np.flatnonzero(chance > VOTER_CHANCE)
-        features = self._features(voters)
-        centroids, chances = (features.new_tensor(values[voters]) for values in (self.voxels.centroids, chance))
-        return propose(*self.network.vote(features, centroids), chances, MAX_OBJECTS)[0]
+        return propose(*self._votes(voters), self.output.objects.new_tensor(chance[voters]), MAX_OBJECTS)[0]
+
+    def _votes(self, voters: Ints) -> tuple[torch.Tensor, torch.Tensor]:
+        return self.network.vote(self._features(voters), self.output.objects.new_tensor(self.voxels.centroids[voters]))
 
     def _refine(self, rows: Floats) -> tuple[Floats, Floats]:
         """Corrected boxes, and (M, classes) scores, which fall where the network expects a box to fit badly."""

@@ -14,7 +14,7 @@ from pointsight.models.voting import VotingNetwork, VotingSettings
 from pointsight.ops.ground import heights
 from pointsight.ops.overlap import points_in_boxes
 from pointsight.ops.softmax import softmax
-from pointsight.ops.sparse.engines import Engine, make_grid
+from pointsight.ops.sparse.engines import Engine, make_grid, network_input
 from pointsight.perception.detect import Detector
 from pointsight.perception.frame import Scene
 
@@ -23,13 +23,15 @@ MARGIN = 0.15  # metres round a box that are the object's, and above the ground 
 
 
 @torch.no_grad()
-def recognise(network: VotingNetwork, cloud: Cloud, level_from_sensor: Pose, engine: Engine = "native") -> Scene:
+def recognise(
+    network: VotingNetwork, cloud: Cloud, level_from_sensor: Pose, engine: Engine = "native", precision: str = "auto"
+) -> Scene:
     """The scene in a cloud of finite points."""
     settings, device = network.settings, network.labels.weight.device
     xyz = transform(level_from_sensor, cloud.xyz)
     height = heights(xyz)
     voxels, x = describe_voxels(xyz, height, relative_intensity(cloud.intensity, len(cloud)), settings.voxel)
-    output = network(torch.from_numpy(x).to(device), make_grid(voxels.keys, engine))
+    output = network(network_input(x, device, engine, precision), make_grid(voxels.keys, engine))
     boxes, voxel_height = Detector(network, output, voxels, xyz, height).boxes(), voxels.mean(height)
     return Scene(
         level_from_sensor=level_from_sensor,

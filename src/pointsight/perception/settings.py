@@ -16,7 +16,7 @@ class PipelineSettings(TabletopSettings, IndoorSettings, FrustumSettings):
     weights: str = Field(default="street", description="Shipped weights by name, or the path of a .safetensors file")
     device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where the network runs")
     engine: Literal["native", "spconv"] = Field(default="native", description="What runs the sparse convolutions")
-    precision: Literal["float32", "float16"] = Field(default="float32", description="Of the street network on a GPU")
+    precision: Literal["auto", "float32", "float16"] = Field(default="auto", description="Of the sparse networks")
     threads: int = Field(default=2, ge=1, le=256, description="CPU threads, at most one for each core")
     min_score: float = Field(default=0.4, ge=0, le=1, description="Boxes that score less are not published")
     min_range: float = Field(default=0.3, ge=0, description="Nearer points are ignored, in metres")

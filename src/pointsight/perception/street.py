@@ -68,7 +68,7 @@ class StreetStages(Stages):
         else:
             if settings.engine == "native":  # spconv cannot run two frames at once
                 use_threads(clock.turn.share(settings.threads))
-            scene = recognise(self.network, seen, level_from_sensor, settings.engine)
+            scene = recognise(self.network, seen, level_from_sensor, settings.engine, settings.precision)
             clock.turn.hand_over()  # what follows runs on one core, so the next frame's network may have the others
         clock.lap("network")
 

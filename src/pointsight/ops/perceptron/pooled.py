@@ -11,7 +11,8 @@ from torch import Tensor
 from pointsight.geometry.arrays import Ints
 from pointsight.ops.perceptron.kernels import CHUNK, Layers, pool_groups, to_winners
 from pointsight.ops.perceptron.tiles import BLOCK
-from pointsight.ops.sparse.rules import Filter, as_floats, padded_to
+from pointsight.ops.sparse.layout import as_floats, padded_to
+from pointsight.ops.sparse.rules import Filter
 from pointsight.ops.vectors import LANES
 
 _NO_SHIFTS, _NO_WINNERS = np.empty((0, 0), np.float32), np.empty((0, 0), np.int32)

@@ -8,9 +8,11 @@ import torch
 from torch import Tensor
 
 from pointsight.errors import PointsightError, needs_extra
-from pointsight.geometry.arrays import Ints
+from pointsight.geometry.arrays import Floats, Ints
 from pointsight.ops.sparse.grid import Grid
 from pointsight.ops.sparse.rules import Filter
+from pointsight.ops.sparse.shorts import shorten
+from pointsight.ops.vectors import AVX2
 
 Engine = Literal["native", "spconv"]
 
@@ -41,6 +43,12 @@ def make_grid(keys: Ints, engine: Engine) -> Pyramid:
     with needs_extra("engine=spconv", "spconv"):
         from pointsight.ops.sparse.spconv_engine import SpconvGrid
     return SpconvGrid.of_keys(keys)
+
+
+def network_input(x: Floats, device: torch.device, engine: Engine, precision: str) -> Tensor:
+    """A sparse network's layers compute in the type of their input. Only x86 gains from 16-bit integers."""
+    features = torch.from_numpy(x).to(device)
+    return shorten(features) if (device.type, engine, precision) == ("cpu", "native", "auto") and AVX2 else features
 
 
 def pick_device(name: str) -> torch.device:

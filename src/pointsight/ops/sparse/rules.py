@@ -9,12 +9,12 @@ import numba
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.ops.device import backend, upload
-from pointsight.ops.sparse import kernels
-from pointsight.ops.sparse.tiles import CHANNELS, LANES, WIDEST
+from pointsight.ops.sparse import kernels, shorts
+from pointsight.ops.sparse.layout import as_floats, block_width, in_blocks, padded_to
+from pointsight.ops.sparse.tiles import CHANNELS, LANES
 
 if TYPE_CHECKING:
     from pointsight.ops.sparse.device_grid import DeviceRules
@@ -40,9 +40,11 @@ class Filter:
     @cached_property
     def packed(self) -> tuple[Floats, Floats]:
         """Weights as (blocks, offsets, c_in, width), and the bias, both padded to whole vectors."""
-        weight = padded_to(self.weight, LANES)
-        blocks = weight.unflatten(2, (-1, _block_width(weight.shape[2]))).permute(2, 0, 1, 3)
-        return as_floats(blocks), as_floats(padded_to(self.bias, LANES))
+        return in_blocks(padded_to(self.weight.float(), LANES)), as_floats(padded_to(self.bias, LANES))
+
+    @cached_property
+    def short(self) -> shorts.ShortFilter:
+        return shorts.ShortFilter.of(self.weight, self.bias)
 
 
 class Rules:
@@ -69,8 +71,13 @@ class Rules:
             weight, bias = taps.cast(x.dtype)
             return finish(self.reference(x, weight).add_(bias), residual, relu=relu)
         offsets, c_in, c_out = taps.weight.shape
-        if x.shape != (self.inputs, c_in) or offsets != self.table.shape[1]:
+        short = x.dtype == shorts.SHORTS
+        fits = 0 <= 2 * (x.shape[1] - 1) - c_in < LANES if short else x.shape[1] == c_in
+        if not fits or len(x) != self.inputs or offsets != self.table.shape[1]:
             raise ValueError(f"features {tuple(x.shape)} and weights {tuple(taps.weight.shape)} do not fit the rules")
+        if short:
+            out = shorts.convolve(x, self.pairs, len(self.table), taps.short, residual, relu)
+            return out if relu else out[:, :c_out]
         if residual is not None and residual.shape != (len(self.table), c_out):
             raise ValueError(f"the residual is {tuple(residual.shape)}, not {(len(self.table), c_out)}")
         packed, shift = taps.packed
@@ -115,7 +122,7 @@ class Rules:
     def weight_gradient(self, grad: Tensor, x: Tensor) -> Tensor:
         inputs, grads = as_floats(padded_to(x, CHANNELS)), as_floats(padded_to(grad, LANES))
         out = torch.zeros(self.table.shape[1], inputs.shape[1], grads.shape[1], dtype=torch.float32)
-        width = _block_width(grads.shape[1])
+        width = block_width(grads.shape[1])
         kernels.weight_gradient(out.numpy(), inputs, grads, self.pairs, width, numba.get_num_threads())
         return out[:, : x.shape[1], : grad.shape[1]]
 
@@ -163,16 +170,3 @@ class Convolve(torch.autograd.Function):
             context.rules.weight_gradient(grad, x) if needs_weight else None,
             None,
         )
-
-
-def as_floats(tensor: Tensor) -> Floats:
-    return tensor.detach().float().contiguous().numpy()
-
-
-def padded_to(tensor: Tensor, multiple: int) -> Tensor:
-    missing = -tensor.shape[-1] % multiple
-    return pad(tensor, (0, missing)) if missing else tensor
-
-
-def _block_width(channels: int) -> int:
-    return next(LANES * count for count in range(WIDEST, 0, -1) if channels % (LANES * count) == 0)

@@ -23,7 +23,7 @@ from pointsight.ops.vectors import (
 ROWS, CHANNELS, WIDEST = (8, 8, 3) if AVX512 else (6, 4, 1)
 
 
-def _each_width(b: ir.IRBuilder, width: Value, emit: Callable[[int], None]) -> None:
+def each_width(b: ir.IRBuilder, width: Value, emit: Callable[[int], None]) -> None:
     """Emit one copy of the code for each number of vectors that `width` floats can be."""
     for count in range(1, WIDEST + 1):
         with b.if_then(b.icmp_signed("==", width, I64(LANES * count))):
@@ -43,7 +43,7 @@ def add_products(b: ir.IRBuilder, *arguments: Value) -> None:
             targets = [vectors_at(b, at(b, sums, listed(b, dst, place), stride), count) for place in places]
             outer_products(b, targets, c_in, lambda c: ([at(b, row, c) for row in inputs], at(b, block, c, stride)))
 
-    _each_width(b, width, emit)
+    each_width(b, width, emit)
 
 
 @vector_kernel
@@ -62,7 +62,7 @@ def add_gradients(b: ir.IRBuilder, *arguments: Value) -> None:
 
             outer_products(b, [vectors_at(b, row, count) for row in rows], pairs, operands)
 
-    _each_width(b, width, emit)
+    each_width(b, width, emit)
 
 
 @vector_kernel
@@ -84,4 +84,4 @@ def finish(b: ir.IRBuilder, *arguments: Value) -> None:
                 b.store(b.select(b.fcmp_ordered("<", value, floor), floor, value), target, align=4)
                 b.store(VECTOR(None), total, align=4)
 
-    _each_width(b, width, emit)
+    each_width(b, width, emit)

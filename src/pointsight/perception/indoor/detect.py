@@ -18,9 +18,8 @@ class RoomDetector(Detector):
         chances = softmax(self.output.objects)
         voters = np.flatnonzero(chances[:, 0] < 1 - VOTER_CHANCE)
         voters = voters[:: len(voters) // MAX_VOTERS + 1]
-        features, chances = self._features(voters), chances[voters]
-        votes = self.network.vote(features, features.new_tensor(self.voxels.centroids[voters]))
-        return propose(*votes, features.new_tensor(1 - chances[:, 0]), MAX_OBJECTS, chances[:, 1:].argmax(1))[0]
+        chance, groups = self.output.objects.new_tensor(1 - chances[voters, 0]), chances[voters, 1:].argmax(1)
+        return propose(*self._votes(voters), chance, MAX_OBJECTS, groups)[0]
 
     def _best(self, rows: Floats, scores: Floats) -> Ints:
         score = scores.sum(1)

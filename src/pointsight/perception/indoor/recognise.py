@@ -10,7 +10,7 @@ from pointsight.geometry.pose import Pose, invert, transform
 from pointsight.models.indoor import IndoorNetwork
 from pointsight.models.room_features import LIFT, describe_room, square_to_walls
 from pointsight.ops.softmax import softmax
-from pointsight.ops.sparse.engines import Engine, make_grid
+from pointsight.ops.sparse.engines import Engine, make_grid, network_input
 from pointsight.ops.sparse.grid import Grid
 from pointsight.ops.voxels import voxelise
 from pointsight.perception.frame import Scene
@@ -21,7 +21,12 @@ LOWEST_EYE, USUAL_EYE = 0.08, 1.0  # metres: a cloud whose origin is on the floo
 
 @torch.no_grad()
 def recognise_room(
-    network: IndoorNetwork, cloud: Cloud, level_from_sensor: Pose, floor_seen: bool, engine: Engine = "native"
+    network: IndoorNetwork,
+    cloud: Cloud,
+    level_from_sensor: Pose,
+    floor_seen: bool,
+    engine: Engine = "native",
+    precision: str = "auto",
 ) -> Scene:
     """The scene in a cloud of finite points."""
     settings, xyz, eye = network.settings, transform(level_from_sensor, cloud.xyz), level_from_sensor[2, 3]
@@ -30,7 +35,8 @@ def recognise_room(
     grid, centroids = Grid(voxels.keys), voxels.centroids
     x = describe_room(grid, centroids, settings.voxel, eye if eye > LOWEST_EYE else USUAL_EYE, floor_seen)
     layout = network.layout(grid if engine == "native" else make_grid(voxels.keys, engine), [centroids])
-    output = network(torch.from_numpy(x).to(network.labels.weight.device), layout)
+    precision = precision if settings.backbone == "sparse" else "float32"
+    output = network(network_input(x, network.labels.weight.device, engine, precision), layout)
     voxel_height, themselves = centroids[:, 2].copy(), replace(voxels, of_point=np.arange(len(voxels)))
     return Scene(
         level_from_sensor=level_from_sensor,

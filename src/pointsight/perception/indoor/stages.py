@@ -38,7 +38,12 @@ class IndoorStages(Stages):
         clock.lap("level")
 
         scene = recognise_room(
-            self.network, usable.cloud, level_from_sensor, self._leveller.floor_seen, settings.engine
+            self.network,
+            usable.cloud,
+            level_from_sensor,
+            self._leveller.floor_seen,
+            settings.engine,
+            settings.precision,
         )
         clock.lap("network")
 

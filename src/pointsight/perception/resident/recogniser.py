@@ -29,7 +29,7 @@ class Plan:
 
     def __init__(self, network: VotingNetwork, bucket: Bucket, precision: str) -> None:
         self.bucket, self.precision, self._settings = bucket, precision, network.settings
-        self._steps = Steps(network, bucket, getattr(torch, precision))
+        self._steps = Steps(network, bucket, torch.float16 if precision == "float16" else torch.float32)
         device = self._steps.xyz.device
         self._staging = Staging(device)
         self._level: Replayed[Levelled] = Replayed(device)

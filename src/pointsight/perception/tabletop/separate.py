@@ -7,7 +7,7 @@ import torch
 
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.models.instances import BACKGROUND, OBJECT, InstanceNetwork, InstanceOutput, agreement, describe
-from pointsight.ops.sparse.engines import Engine, make_grid
+from pointsight.ops.sparse.engines import Engine, make_grid, network_input
 
 MAX_SEEDS = 200
 MIN_VOXELS = 12  # about 4 cm² of surface
@@ -24,13 +24,19 @@ class Objects(NamedTuple):
 
 @torch.no_grad()
 def separate(
-    network: InstanceNetwork, xyz: Floats, eye: Floats, min_score: float = 0.5, engine: Engine = "native"
+    network: InstanceNetwork,
+    xyz: Floats,
+    eye: Floats,
+    min_score: float = 0.5,
+    engine: Engine = "native",
+    precision: str = "auto",
 ) -> Objects:
     """`xyz` (N, 3) and the camera's position `eye` are in the table's frame."""
     if not len(xyz):
         return Objects(np.zeros(0, np.uint16), np.zeros(0, np.float32), np.zeros(0, np.uint32), np.zeros(0))
     voxels, x = describe(xyz, eye, network.settings.voxel)
-    inputs = (torch.from_numpy(part).to(next(network.parameters()).device) for part in (x, voxels.centroids))
+    device = next(network.parameters()).device
+    inputs = network_input(x, device, engine, precision), torch.from_numpy(voxels.centroids).to(device)
     output = InstanceOutput(*(part.cpu() for part in network(*inputs, make_grid(voxels.keys, engine))))
     confidence, label = (part.numpy() for part in output.labels.T.softmax(0).max(0))
 

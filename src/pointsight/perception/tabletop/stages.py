@@ -40,7 +40,9 @@ class TabletopStages(Stages):
 
         raised = np.flatnonzero(relief.kind == RAISED)
         standing = xyz.take(raised, 0)
-        objects = separate(self.network, standing, table_from_sensor[:3, 3], settings.min_score, settings.engine)
+        objects = separate(
+            self.network, standing, table_from_sensor[:3, 3], settings.min_score, settings.engine, settings.precision
+        )
         label, confidence, instance = _for_every_point(objects, relief, raised)
         boxes = _boxes(standing, objects, relief.outline)
         labels = usable.labels_as_given(TABLE_LABELS, label, confidence, instance, boxes.instance)

@@ -1,0 +1,92 @@
+"""Sparse convolution in 16-bit integers, which x86 multiplies twice as fast as floats, and which fill half the cache.
+
+Features are an int32 tensor. Each row is a float's bits, which give its unit, and then its values two to a cell.
+Rows and weights are scaled by their Euclidean lengths so that, by Cauchy and Schwarz, no dot product overflows.
+So nothing is calibrated or clipped, and a layer's error is about a ten-thousandth of its output.
+"""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import torch
+from numba import njit, prange
+from torch import Tensor
+
+from pointsight.geometry.arrays import Floats, Ints
+from pointsight.ops.sparse import short_tiles as tiles
+from pointsight.ops.sparse.kernels import TILE, Pairs
+from pointsight.ops.sparse.layout import as_floats, in_blocks, padded_to
+from pointsight.ops.vectors import LANES
+
+SHORTS = torch.int32
+COLUMN_LENGTH, LARGEST = 65200.0, 32767  # of one offset's weights for one output, and of any one of them
+_NO_SHORTS, _NO_FLOATS = np.empty((0, 0), np.int32), np.empty((0, 0), np.float32)
+
+
+class ShortFilter(NamedTuple):
+    weights: Ints  # (blocks, offsets, pairs of inputs, width)
+    units: Floats  # of each output's weights
+    bias: Floats
+
+    @classmethod
+    def of(cls, weight: Tensor, bias: Tensor) -> "ShortFilter":
+        weight = padded_to(padded_to(weight.double(), LANES).mT, 2)  # (offsets, c_out, c_in)
+        units = torch.maximum(weight.norm(dim=2) / COLUMN_LENGTH, weight.abs().amax(2) / LARGEST).amax(0) + 1e-30
+        pairs = (weight / units[:, None]).round().short().contiguous().view(SHORTS).mT
+        return cls(in_blocks(pairs), as_floats(units), as_floats(padded_to(bias, LANES)))
+
+
+def shorten(x: Tensor, multiple: int = tiles.HALF) -> Tensor:
+    """Features (N, C) in 16 bits, with C padded to a multiple."""
+    values = as_floats(padded_to(x, multiple))
+    out = torch.empty(len(values), values.shape[1] // 2 + 1, dtype=SHORTS)
+    _shorten(out.numpy(), values)
+    return out
+
+
+def convolve(x: Tensor, pairs: Pairs, outputs: int, taps: ShortFilter, residual: Tensor | None, relu: bool) -> Tensor:
+    """With a ReLU the result is in 16 bits too. Without, it is in floats. Either is padded to whole vectors."""
+    c_out, extra = len(taps.bias), _NO_SHORTS
+    if residual is not None:
+        extra = (residual if residual.dtype == SHORTS else shorten(residual, LANES)).contiguous().numpy()
+        if extra.shape != (outputs, c_out // 2 + 1):
+            raise ValueError(f"the residual is {tuple(residual.shape)}, which does not fit {(outputs, c_out)}")
+    out = torch.empty(outputs, c_out // 2 + 1 if relu else c_out, dtype=SHORTS if relu else torch.float32)
+    targets = (out.numpy(), _NO_FLOATS) if relu else (_NO_SHORTS, out.numpy())
+    _convolve(*targets, x.contiguous().numpy(), pairs, *taps, extra, numba.get_num_threads())
+    return out
+
+
+@njit(cache=True, nogil=True)
+def _shorten(out: Ints, x: Floats) -> None:
+    tiles.shorten((out, x, len(x), x.shape[1]))
+
+
+@njit(cache=True, nogil=True, parallel=True)
+def _convolve(
+    shorts: Ints,
+    floats: Floats,
+    x: Ints,
+    pairs: Pairs,
+    weights: Ints,
+    units: Floats,
+    bias: Floats,
+    residual: Ints,
+    threads: int,
+) -> None:
+    src, dst, first, count = pairs
+    blocks, offsets, steps, width = weights.shape
+    outputs, c_out, stride = len(shorts) + len(floats), len(bias), x.shape[1]
+    for thread in prange(threads):
+        space = np.zeros((TILE + 1) * c_out + LANES, np.float32)
+        sums = space[-(np.int64(space.ctypes.data) // 4) % LANES :]  # starts on a cache line
+        for tile in range(np.int64(thread), len(first), threads):
+            for block in range(blocks):
+                for k in range(offsets):
+                    start, p, n = (block * offsets + k) * steps * width, first[tile, k], count[tile, k]
+                    tiles.add_products(
+                        (sums, block * width, c_out, width, x, stride, steps, weights, start, src, dst, p, n)
+                    )
+            rows, has_residual, plain = min(TILE, outputs - tile * TILE), len(residual) > 0, len(floats) > 0
+            tiles.finish((shorts, floats, tile * TILE, rows, c_out, sums, units, bias, residual, has_residual, plain))
