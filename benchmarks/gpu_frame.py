@@ -40,7 +40,7 @@ def crowded(frame: Frame) -> Frame:
 
 
 def on_cpu(frames: list[Frame], settings: dict) -> list[Result]:
-    return list(map(Pipeline(PipelineSettings(device="cpu", **settings)), frames))
+    return list(map(Pipeline(PipelineSettings(device="cpu", precision="float32", **settings)), frames))
 
 
 def compare(name: str, results: list[Result], expected: list[Result]) -> tuple[float, bool]:

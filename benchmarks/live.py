@@ -26,6 +26,7 @@ from rclpy.executors import SingleThreadedExecutor
 from pointsight.io.messages.markers import MARKERS
 from pointsight.io.messages.types import TF, stamp_of
 from pointsight.io.recording import open_recording
+from pointsight.ops.memory import keep_freed_memory
 from pointsight.ros.interfaces import init_ros, message_class, reliable
 from pointsight.runtime.inputs import Inputs, node_topics
 from pointsight.runtime.outputs import outputs_of
@@ -70,6 +71,7 @@ def main(
     settings = load_settings(preset, overrides=overrides)
     messages = list(recorded(bag, settings))
     os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_LOCALHOST_ONLY": "1", "ROS_DOMAIN_ID": "73"}
+    keep_freed_memory()  # or faulting in each message would take a tenth of a core from the node
     init_ros([])
     probe, executor = rclpy.create_node("benchmark"), SingleThreadedExecutor()
     executor.add_node(probe)

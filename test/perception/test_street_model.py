@@ -85,9 +85,19 @@ def test_the_same_cars_however_the_sensor_is_mounted(pipeline, sweep, tilt, lift
     assert len(cars) >= 3 and box_iou(cars.rows, after.rows).max(1).min() > 0.6
 
 
-def test_spconv_gives_the_same_answer(pipeline, sweep):
+def test_the_default_precision_gives_the_labels_and_boxes_of_float32(pipeline, sweep):
+    ours, exact = pipeline(Frame(sweep)), Pipeline(PipelineSettings(precision="float32"))(Frame(sweep))
+    assert (ours.labels.label == exact.labels.label).mean() > 0.999
+    assert len(ours.boxes) == len(exact.boxes) > 2
+    errors = np.abs(ours.boxes.rows[:, None] - exact.boxes.rows).max(2).min(1)
+    assert np.median(errors) < 1e-3 and errors.max() < 0.1
+
+
+def test_spconv_gives_the_same_answer(sweep):
     pytest.importorskip("spconv")
-    ours, theirs = pipeline(Frame(sweep)), Pipeline(PipelineSettings(engine="spconv"))(Frame(sweep))
+    ours, theirs = (
+        Pipeline(PipelineSettings(engine=e, precision="float32"))(Frame(sweep)) for e in ("native", "spconv")
+    )
     assert (ours.labels.label == theirs.labels.label).mean() > 0.999
     np.testing.assert_allclose(theirs.boxes.rows, ours.boxes.rows, atol=0.02)
 

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from pointsight.geometry.arrays import Floats
 
 Pose = Floats
+RUN = 128  # points that are shifted as one row
 
 
 def make_pose(rotation: ArrayLike | None = None, translation: ArrayLike = (0.0, 0.0, 0.0)) -> Pose:
@@ -29,8 +30,12 @@ def rotate(pose: Pose, vectors: Floats) -> Floats:
 def transform(pose: Pose, points: Floats) -> Floats:
     """Points (N, 3) in the other frame, in their own precision."""
     moved = rotate(pose, points)
-    for axis in range(3):  # numpy broadcasts slowly over a last axis this short
-        moved[..., axis] += moved.dtype.type(pose[axis, 3])
+    rows, shift = moved.reshape(-1, 3), pose[:3, 3].astype(moved.dtype)
+    whole = len(rows) // RUN * RUN
+    rows[whole:] += shift
+    if whole:  # numpy broadcasts slowly over a last axis this short
+        runs = rows[:whole].reshape(-1, 3 * RUN)
+        runs += np.tile(shift, RUN)
     return moved
 
 

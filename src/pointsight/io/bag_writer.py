@@ -48,7 +48,7 @@ class BagWriter:
         with self._lock, self._writing():
             if topic not in self._channels:
                 self._add_topic(topic, msg.__msgtype__, latched)
-            self._mcap.add_message(self._channels[topic][0], time, data, time)  # type: ignore[arg-type]
+            self._mcap.add_message(self._channels[topic][0], time, data, time)
             self.counts[topic] += 1
             self._times = [min([time, *self._times]), max([time, *self._times])]
 

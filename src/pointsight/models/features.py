@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numba import njit, prange
+from numba import njit
 
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.ops.voxels import Voxels, voxelise
@@ -63,13 +63,13 @@ def _clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", parallel=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _describe_own(
     out: Floats, spreads: Floats, count: Ints, centroids: Floats, above: Floats, bright: Floats, size: float
 ) -> None:
     """The first 16: place in the voxel, heights, bearing and range, sparseness, spreads, and intensity if any."""
     per_metre = 1 / size
-    for v in prange(len(count)):
+    for v in range(len(count)):
         row, share, x, y, z = out[v], 1 / count[v], centroids[v, 0], centroids[v, 1], centroids[v, 2]
         distance, lit = math.sqrt(x * x + y * y) + 0.1, math.isfinite(bright[v])
         for axis in range(3):
@@ -93,7 +93,7 @@ def _describe_around(out: Floats, first: int, centroids: Floats, above: Floats, 
     own, places, used = np.empty(len(above), np.int32), np.empty((len(above) + 1, 2), np.int64), 0
     sums = np.zeros((len(above) + 1, 5))  # the tallest; then of ground: count, z, z², intensity. Row 0 stays empty
     for v in range(len(above)):
-        i, j = math.floor(centroids[v, 0] / cell) - corner[0], math.floor(centroids[v, 1] / cell) - corner[1]
+        i, j = int(np.floor(centroids[v, 0] / cell)) - corner[0], int(np.floor(centroids[v, 1] / cell)) - corner[1]
         if slots[i, j] == 0:
             slots[i, j] = used = used + 1
             places[used, 0], places[used, 1] = i, j

@@ -51,8 +51,8 @@ def cluster_votes(votes: Floats, weights: Floats, limit: int) -> tuple[Floats, I
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _cell(x: float, y: float) -> int:
-    return math.floor(x) % CELLS * CELLS + math.floor(y) % CELLS
+def _cell(x: float, y: float) -> np.uint64:
+    return np.uint64((int(np.floor(x)) & CELLS - 1) * CELLS + (int(np.floor(y)) & CELLS - 1))
 
 
 @njit(cache=True, nogil=True)
@@ -75,10 +75,11 @@ def crop_boxes(xyz: Floats, rows: Floats, limit: int) -> tuple[Ints, Floats, Int
             for v in range(math.floor(y - reach_y), math.floor(y + reach_y) + 1):
                 i = last[_cell(u, v)]
                 while i >= 0:
-                    dx, dy, inside[found] = xyz[i, 0] - x, xyz[i, 1] - y, i
+                    j = np.uint32(i)
+                    dx, dy, inside[found] = xyz[j, 0] - x, xyz[j, 1] - y, i
                     flat = (2 * abs(cos * dx + sin * dy) <= length) & (2 * abs(cos * dy - sin * dx) <= width)
-                    found += flat & (2 * abs(xyz[i, 2] - z) <= height)
-                    i = before[i]
+                    found += flat & (2 * abs(xyz[j, 2] - z) <= height)
+                    i = before[j]
         taken = min(found, limit)
         starts[box + 1] = starts[box] + taken
         for n in range(taken):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from dataclasses import dataclass
 from threading import Event
 
 from pointsight.perception.frame import Frame
@@ -10,45 +11,62 @@ from pointsight.perception.frame import Frame
 MIN_GAP, MAX_GAP = 0.005, 0.75  # seconds between frames that follow each other
 
 
-def seconds_since(stamp: int | None, frame_id: str, frame: Frame) -> float | None:
-    """From an earlier frame's stamp, or None if `frame` does not follow that one."""
-    if not stamp or not frame.stamp or frame.frame_id != frame_id:
-        return None
-    seconds = (frame.stamp - stamp) / 1e9
-    return seconds if MIN_GAP <= seconds <= MAX_GAP else None
+@dataclass(frozen=True)
+class Moment:
+    """When a frame was taken, and in which sensor's frame. Nothing follows the default."""
+
+    stamp: int | None = None
+    frame_id: str = ""
+
+    @classmethod
+    def of(cls, frame: Frame) -> Moment:
+        return cls(frame.stamp, frame.frame_id)
+
+    def seconds_to(self, frame: Frame) -> float | None:
+        """None if the frame does not follow this moment."""
+        if not self.stamp or not frame.stamp or frame.frame_id != self.frame_id:
+            return None
+        seconds = (frame.stamp - self.stamp) / 1e9
+        return seconds if MIN_GAP <= seconds <= MAX_GAP else None
 
 
 class Turn:
-    """A frame's place in a row of them. Its stages say when it needs the last to have ended, and when the next may
-    begin. If they say nothing, the frames take their turns one at a time."""
+    """A frame's place in a row of them. Its stages say what it needs of the last, and when the next may begin.
 
-    def __init__(self, last: Turn | None = None, *, paired: bool = False) -> None:
-        self._paired = paired  # another frame may be at work beside this one
-        self.handed_over, self._ended = Event(), Event()
-        self._last_ended: Event | None = last._ended if last else None
+    If they say nothing, the frames take their turns one at a time. `pressed` means that the next is always waiting.
+    """
+
+    def __init__(self, last: Turn | None = None, *, pressed: bool = False) -> None:
+        self.handed_over, self._winding_down, self._ended = Event(), Event(), Event()
+        self._last = (last._winding_down, last._ended) if last else None
+        self._pressed, self._independent = pressed, True
         self.waited = 0.0  # seconds
 
     def share(self, threads: int) -> int:
-        """The threads for a frame that will not need the last for some time. The next then begins at once.
+        """The threads for a frame's network. If it has needed nothing of the last frame, the next may now begin.
 
-        Two frames on half of the threads each finish sooner than in turn on all, since no kernel waits for a core.
+        Two frames on half of the threads each finish sooner than on all, since no kernel waits for a core.
         """
-        if not self._paired:
+        if not self._independent:
             return threads
         self.handed_over.set()
-        return (threads + 1) // 2
+        crowded = self._pressed or (self._last is not None and not self._last[0].is_set())
+        return (threads + 1) // 2 if crowded else threads
 
-    def wait_for_last(self) -> None:
-        self._paired = False
-        if self._last_ended:
+    def wait_for_last(self, *, to_end: bool = True) -> None:
+        """Until it has ended, or else is winding down."""
+        self._independent = False
+        if self._last:
             start = time.perf_counter()
-            self._last_ended.wait()
+            self._last[to_end].wait()
             self.waited += time.perf_counter() - start
 
-    def hand_over(self) -> None:
+    def wind_down(self) -> None:
+        """The sensor's motion is known, and what is left runs on one core."""
         self.wait_for_last()
+        self._winding_down.set()
         self.handed_over.set()
 
     def end(self) -> None:
-        self.hand_over()
+        self.wind_down()
         self._ended.set()

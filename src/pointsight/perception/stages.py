@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from pointsight.models.weights import Network
+from pointsight.ops.threads import use_threads
 from pointsight.perception.frame import Frame, Result
 from pointsight.perception.pace import Turn
 from pointsight.perception.settings import PipelineSettings
@@ -20,6 +21,10 @@ class Stopwatch:
     def lap(self, stage: str) -> None:
         began, self._last = self._last, time.perf_counter() - self.turn.waited
         self.laps[stage] = (self._last - began) * 1e3
+
+    def share(self, settings: PipelineSettings) -> None:
+        """From here until `turn.wait_for_last`, this frame touches nothing that another does."""
+        use_threads(self.turn.share(settings.threads))
 
 
 class Stages(ABC):

@@ -8,13 +8,12 @@ from pointsight.geometry.motion import Flow
 from pointsight.geometry.pose import Pose, invert
 from pointsight.models.voting import VotingNetwork
 from pointsight.ops.device import backend
-from pointsight.ops.threads import use_threads
 from pointsight.perception.frame import Frame, Result
 from pointsight.perception.level import Leveller
 from pointsight.perception.motion import Motion
 from pointsight.perception.motion.recent import SPARSE, RecentScans, own_part
 from pointsight.perception.obstacles import obstacles
-from pointsight.perception.pace import seconds_since
+from pointsight.perception.pace import Moment
 from pointsight.perception.points import UsablePoints
 from pointsight.perception.recognise import recognise
 from pointsight.perception.settings import PipelineSettings
@@ -28,7 +27,7 @@ class StreetStages(Stages):
     def __init__(self, settings: PipelineSettings, network: VotingNetwork, device: str) -> None:
         self.network, self.label_names = network, network.settings.labels
         self._leveller, self._motion, self._recent = Leveller(), Motion(device), RecentScans()
-        self._last: tuple[int | None, str] = None, ""  # the stamp and frame
+        self._last = Moment()  # of the last frame to begin, whose motion may not be known yet
         self.resident = None
         if backend(network.labels.weight) == "triton" and settings.engine == "native" and network.settings.boxes:
             from pointsight.perception.resident.recogniser import Recogniser
@@ -37,15 +36,15 @@ class StreetStages(Stages):
 
     def __call__(self, frame: Frame, settings: PipelineSettings, clock: Stopwatch) -> Result:
         if frame.cloud.time is not None:
-            clock.turn.wait_for_last()  # for its velocity
-        seconds = seconds_since(*self._last, frame)
+            clock.turn.wait_for_last(to_end=False)  # for its velocity
+        seconds = self._last.seconds_to(frame)
         if seconds is None:
             clock.turn.wait_for_last()
             self.reset()
 
         cloud = self._motion.deskew(frame)
         usable = UsablePoints(cloud, frame.body, settings.min_range, settings.max_range)
-        self._last = frame.stamp, frame.frame_id
+        self._last = Moment.of(frame)
         if len(usable.cloud) <= SPARSE:
             clock.turn.wait_for_last()  # for its points
         seen = self._recent.extend(usable.cloud, seconds)
@@ -66,10 +65,8 @@ class StreetStages(Stages):
         if on_gpu:
             scene = on_gpu.scene()
         else:
-            if settings.engine == "native":  # spconv cannot run two frames at once
-                use_threads(clock.turn.share(settings.threads))
+            clock.share(settings)
             scene = recognise(self.network, seen, level_from_sensor, settings.engine, settings.precision)
-            clock.turn.hand_over()  # what follows runs on one core, so the next frame's network may have the others
         clock.lap("network")
 
         marks = None
@@ -78,7 +75,8 @@ class StreetStages(Stages):
             clock.lap("obstacles")
 
         scene = own_part(scene, usable.cloud)
-        moved = self._motion.update(frame, scene, settings).transformed(invert(level_from_sensor))
+        clock.turn.wait_for_last()
+        moved = self._motion.update(frame, scene, settings, clock.turn.wind_down).transformed(invert(level_from_sensor))
         self._recent.remember(usable.cloud, moved.flow, moved.odometry)
         clock.lap("motion")
 
@@ -91,6 +89,6 @@ class StreetStages(Stages):
         return made_up_drive()
 
     def reset(self) -> None:
-        self._last = None, ""
+        self._last = Moment()
         self._leveller.reset()
         self._motion.reset()

@@ -51,7 +51,7 @@ class DetectorNode(Node):
             self.get_logger().error(f"{self._source.topic}: {error}", throttle_duration_sec=5)
             return
         found = self._detect(rgb)
-        self._publisher.publish(bytes(serialize(encode_sightings(image.header, *found))))
+        self._publisher.publish(serialize(encode_sightings(image.header, *found)))
 
     @cached_property
     def _detect(self) -> Callable[[Ints], Found]:

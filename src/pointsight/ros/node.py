@@ -26,11 +26,12 @@ from pointsight.runtime.health import DIAGNOSTICS, ERROR, OK, WARN, Health
 from pointsight.runtime.inbox import Job
 from pointsight.runtime.inputs import SENSORS
 from pointsight.runtime.outputs import NAMESPACE, OUTPUTS, outputs_of
-from pointsight.runtime.overlap import Relay
+from pointsight.runtime.relay import Relay
 from pointsight.runtime.responder import Answer, Responder
 from pointsight.runtime.settings import NODE_NAME, Settings
 
 HEARTBEAT = 1.25  # seconds without a report, after which the node says why. A sensor of 1 Hz is no fault
+TICK = 0.2  # seconds between looks at the graph, each of which costs a few milliseconds
 STUCK = 5.0  # seconds on one frame
 OUTPUT_QUEUE = 5
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -58,7 +59,7 @@ class PerceptionNode(LifecycleNode):
             qos = reliable(SMALL_QUEUE, latched=static)
             self.create_subscription(message_class(TF), topic, partial(self._on_tf, static), qos, raw=True)
         # On the steady clock, so that the node is heard from even when simulated time stands still.
-        self.create_timer(0.05, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def spin(self) -> bool:
         """Serves ROS until the worker is stopped. False if the node was to start by itself, and could not."""
@@ -117,7 +118,8 @@ class PerceptionNode(LifecycleNode):
         responder, settings = self._responder, self.parameters.settings
         if responder and (settings.continuous or not self._grasps or self._grasps.wants(job)):
             work = partial(responder.perceive, responder.decode(job, settings))
-            self._relay.run(work, partial(self._send, responder), early=responder.can_overlap)
+            self._relay.begin(work, partial(self._send, responder))
+            self._relay.wait(early=responder.can_overlap)
 
     def destroy_node(self) -> None:
         self._relay.close()
@@ -203,7 +205,7 @@ class PerceptionNode(LifecycleNode):
         self._outputs[topic] = self.create_publisher(message_class(type_name), topic, reliable(depth, latched=latched))
 
     def _publish(self, topic: str, message: Any) -> None:
-        self._outputs[topic].publish(bytes(serialize(message)))
+        self._outputs[topic].publish(serialize(message))
 
 
 def main() -> None:

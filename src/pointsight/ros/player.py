@@ -166,7 +166,7 @@ class Player:
     def _tell_time(self, now: int) -> None:
         if not 0 <= now - self._told < CLOCK_STEP:
             self._told = now
-            self._clock.publish(bytes(serialize(build(CLOCK, clock=header(now, "").stamp))))
+            self._clock.publish(serialize(build(CLOCK, clock=header(now, "").stamp)))
 
 
 def _is_answer(topic: str, types: Mapping[str, str]) -> bool:

@@ -3,7 +3,9 @@
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from pointsight.errors import PointsightError
@@ -15,7 +17,7 @@ from pointsight.runtime.health import Health
 from pointsight.runtime.inbox import Inbox
 from pointsight.runtime.inputs import Inputs
 from pointsight.runtime.outputs import NAMESPACE, outputs_of
-from pointsight.runtime.overlap import ahead, in_turns
+from pointsight.runtime.relay import Relay
 from pointsight.runtime.responder import Answer, Responder
 from pointsight.runtime.settings import NODE_NAME, Settings
 
@@ -102,17 +104,22 @@ def _answer_all(
         if not problems:
             bag.write(message.topic, message.time, message.decode(), latched=message.topic == "/tf_static")
 
-    settings = inputs.settings
-    read = (responder.decode(job, settings) for job in jobs(inputs, Inbox(settings, inputs.topics), copy_tf))
-    with ahead(read) as decoded, in_turns(responder.perceive, decoded, early=responder.can_overlap) as perceived:
-        for answer in perceived:
-            job = responder.encode(answer, outputs_of(settings.stages)).job
-            if summary.frames == 0 and not answer.problem:
-                bag.write(f"{NAMESPACE}/label_info", job.arrival, responder.label_info(job.stamp), latched=True)
-            for name, message in answer.messages.items():
-                bag.write(name if name.startswith("/") else f"{NAMESPACE}/{name}", job.arrival, message)
-            summary.count(answer)
-            watch(summary)
+    def write(answer: Answer) -> None:
+        job = responder.encode(answer, outputs_of(settings.stages)).job
+        if summary.frames == 0 and not answer.problem:
+            bag.write(f"{NAMESPACE}/label_info", job.arrival, responder.label_info(job.stamp), latched=True)
+        for name, message in answer.messages.items():
+            bag.write(name if name.startswith("/") else f"{NAMESPACE}/{name}", job.arrival, message)
+        summary.count(answer)
+        watch(summary)
+
+    settings, early = inputs.settings, responder.can_overlap
+    with closing(Relay()) as relay:
+        for job in jobs(inputs, Inbox(settings, inputs.topics), copy_tf):
+            work = partial(responder.perceive, responder.decode(job, settings))
+            relay.wait(early=early)
+            relay.begin(work, write, pressed=early)
+        relay.finish()
 
 
 def _wording(problem: str) -> str:

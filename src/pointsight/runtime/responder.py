@@ -50,8 +50,12 @@ class Responder:
         from pointsight.perception.pipeline import Pipeline
 
         self.decoder, self._pipeline = Decoder(settings), Pipeline(settings)
+        gc.freeze()  # or each collection while Numba compiles goes through all that torch has loaded
         self._pipeline.warm_up()
-        self.can_overlap = can_overlap(settings.threads)
+        # Neither spconv nor a GPU's plans can take two frames at once.
+        self.can_overlap = (self._pipeline.device, settings.engine) == ("cpu", "native") and can_overlap(
+            settings.threads
+        )
         # A full collection over what torch and Numba have loaded would stall a frame, and the exit, for a long time.
         gc.unfreeze()
         gc.collect()

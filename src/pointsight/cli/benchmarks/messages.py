@@ -21,7 +21,7 @@ OBJECTS = 40
 def rows(clouds: Sequence[Cloud]) -> Iterator[Row]:
     keep_freed_memory()  # as the pipeline does
     cloud, head = clouds[0], header(1, "lidar")
-    raw = bytes(serialize(encode_cloud(head, cloud)))
+    raw = serialize(encode_cloud(head, cloud))
     yield Row("decode", best_ms(lambda: decode_cloud(deserialize(raw, POINT_CLOUD))))
 
     ones, obstacles = np.ones(len(cloud), np.float32), Cloud(cloud.xyz[::10].copy())

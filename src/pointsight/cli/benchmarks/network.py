@@ -15,6 +15,7 @@ from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.pose import transform
 from pointsight.models.features import describe_voxels, relative_intensity
 from pointsight.ops.ground import heights
+from pointsight.ops.sparse.engines import network_input
 from pointsight.ops.sparse.grid import Grid
 from pointsight.ops.voxels import voxelise
 from pointsight.perception.frame import Frame
@@ -31,10 +32,14 @@ def rows(clouds: Sequence[Cloud]) -> Iterator[Row]:
     voxels, features = describe_voxels(xyz, heights(xyz), relative_intensity(cloud.intensity, len(xyz)), size)
 
     @torch.no_grad()
-    def run(grid: Any) -> None:
-        backbone(torch.from_numpy(features), grid)
+    def run(grid: Any, precision: str = "float32") -> None:
+        backbone(network_input(features, torch.device("cpu"), "native", precision), grid)
 
-    whole_ms, ours_ms = best_ms(lambda: pipeline(Frame(cloud)), 20), best_ms(lambda: run(Grid(voxels.keys)), 20)
+    whole_ms = best_ms(lambda: pipeline(Frame(cloud)), 20)
+    ours_ms, floats_ms = (
+        best_ms(lambda: run(Grid(voxels.keys), "auto"), 20),
+        best_ms(lambda: run(Grid(voxels.keys)), 20),
+    )
     voxels_ms = best_ms(lambda: voxelise(xyz, size), 20)
     peer_voxels_ms = peer_ms = None
     if peer:
@@ -44,6 +49,7 @@ def rows(clouds: Sequence[Cloud]) -> Iterator[Row]:
         peer_voxels_ms, peer_ms = _spconv_voxels_ms(xyz, size), best_ms(lambda: run(copy.copy(grid)), 20)
     yield Row("voxelise", voxels_ms, peer, peer_voxels_ms)
     yield Row("backbone", ours_ms, peer, peer_ms)
+    yield Row("backbone in float32", floats_ms, peer, peer_ms)
     yield Row("boxes and labels", whole_ms)
 
 

@@ -1,5 +1,6 @@
 """Message types, without ROS."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -65,8 +66,13 @@ class Serialized:
         self.__msgtype__, self.cdr = msgtype, cdr
 
 
-def serialize(msg: Msg) -> memoryview:
-    return memoryview(msg.cdr) if isinstance(msg, Serialized) else TYPES.serialize_cdr(msg, msg.__msgtype__)
+def serialize(msg: Msg) -> bytes:
+    if isinstance(msg, Serialized):
+        return msg.cdr
+    if msg.__msgtype__ == POINT_CLOUD:  # its megabytes are copied once, not three times. Only `is_dense` follows them
+        shell = TYPES.serialize_cdr(replace(msg, data=msg.data[:0]), POINT_CLOUD, little_endian=True)
+        return b"".join([shell[:-5], len(msg.data).to_bytes(4, "little"), np.ascontiguousarray(msg.data), shell[-1:]])
+    return bytes(TYPES.serialize_cdr(msg, msg.__msgtype__))
 
 
 def deserialize(raw: bytes | memoryview, msgtype: str) -> Msg:

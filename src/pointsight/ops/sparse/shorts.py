@@ -17,6 +17,7 @@ from pointsight.geometry.arrays import Floats, Ints
 from pointsight.ops.sparse import short_tiles as tiles
 from pointsight.ops.sparse.kernels import TILE, Pairs
 from pointsight.ops.sparse.layout import as_floats, in_blocks, padded_to
+from pointsight.ops.sparse.tiles import prefetch
 from pointsight.ops.vectors import LANES
 
 SHORTS = torch.int32
@@ -78,12 +79,17 @@ def _convolve(
     src, dst, first, count = pairs
     blocks, offsets, steps, width = weights.shape
     outputs, c_out, stride = len(shorts) + len(floats), len(bias), x.shape[1]
+    portion = TILE * stride * len(x) // (max(outputs, 1) * blocks * offsets) + 1
     for thread in prange(threads):
         space = np.zeros((TILE + 1) * c_out + LANES, np.float32)
         sums = space[-(np.int64(space.ctypes.data) // 4) % LANES :]  # starts on a cache line
         for tile in range(np.int64(thread), len(first), threads):
+            # A tile's inputs lie together, and come in no order. So the next one's are fetched during this one.
+            coming = min(tile + threads, len(first) - 1), offsets // 2
+            ahead = np.int64(src[first[coming]]) * stride if count[coming] else 0
             for block in range(blocks):
                 for k in range(offsets):
+                    prefetch((x, ahead + (block * offsets + k) * portion, portion))
                     start, p, n = (block * offsets + k) * steps * width, first[tile, k], count[tile, k]
                     tiles.add_products(
                         (sums, block * width, c_out, width, x, stride, steps, weights, start, src, dst, p, n)

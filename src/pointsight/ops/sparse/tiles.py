@@ -7,6 +7,7 @@ from numba.core import cgutils
 
 from pointsight.ops.vectors import (
     AVX512,
+    I32,
     I64,
     LANES,
     VECTOR,
@@ -28,6 +29,15 @@ def each_width(b: ir.IRBuilder, width: Value, emit: Callable[[int], None]) -> No
     for count in range(1, WIDEST + 1):
         with b.if_then(b.icmp_signed("==", width, I64(LANES * count))):
             emit(count)
+
+
+@vector_kernel
+def prefetch(b: ir.IRBuilder, cells: Value, start: Value, count: Value) -> None:
+    """Asks for `count` four-byte cells from `start` to be brought into the second-level cache. They need not exist."""
+    byte = ir.IntType(8).as_pointer()
+    call = b.module.declare_intrinsic("llvm.prefetch", [byte], ir.FunctionType(ir.VoidType(), [byte, I32, I32, I32]))
+    with cgutils.for_range_slice(b, start, b.add(start, count), I64(LANES)) as (cell, _):
+        b.call(call, [b.bitcast(b.gep(cells, [cell]), byte), I32(0), I32(2), I32(1)])
 
 
 @vector_kernel

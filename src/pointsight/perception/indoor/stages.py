@@ -15,6 +15,7 @@ from pointsight.perception.indoor.recognise import recognise_room
 from pointsight.perception.motion.room import RoomMotion
 from pointsight.perception.motion.stage import Movement
 from pointsight.perception.obstacles import room_obstacles
+from pointsight.perception.pace import Moment
 from pointsight.perception.points import solid_points
 from pointsight.perception.settings import PipelineSettings
 from pointsight.perception.stages import Stages, Stopwatch
@@ -27,33 +28,33 @@ class IndoorStages(Stages):
     def __init__(self, settings: PipelineSettings, network: IndoorNetwork, device: str) -> None:
         self.network, self.label_names = network, network.settings.labels
         self._leveller, self._motion, self._map = RoomLeveller(), RoomMotion(device), LabelMap(len(self.label_names))
+        self._last = Moment()  # of the last frame to begin, whose motion may not be known yet
 
     def __call__(self, frame: Frame, settings: PipelineSettings, clock: Stopwatch) -> Result:
-        seconds = self._motion.since_last(frame)
+        seconds = self._last.seconds_to(frame)
         if seconds is None:
+            clock.turn.wait_for_last()
             self.reset()
 
         usable = solid_points(frame.cloud, frame.body, settings.min_range, settings.max_range)
         level_from_sensor = self._leveller(usable.cloud.xyz, frame.up)
+        self._last, floor_seen, floor_known = Moment.of(frame), self._leveller.floor_seen, self._leveller.floor_known
         clock.lap("level")
 
+        clock.share(settings)
         scene = recognise_room(
-            self.network,
-            usable.cloud,
-            level_from_sensor,
-            self._leveller.floor_seen,
-            settings.engine,
-            settings.precision,
+            self.network, usable.cloud, level_from_sensor, floor_seen, settings.engine, settings.precision
         )
         clock.lap("network")
 
         marks = None
         if settings.obstacles:
-            rows = room_obstacles(scene.xyz, settings.robot_height, self._leveller.floor_known)
+            rows = room_obstacles(scene.xyz, settings.robot_height, floor_known)
             marks = usable.cloud.xyz.take(rows, 0)
             clock.lap("obstacles")
 
-        moved = self._motion.update(frame, scene, settings).transformed(invert(level_from_sensor))
+        clock.turn.wait_for_last()
+        moved = self._motion.update(frame, scene, settings, clock.turn.wind_down).transformed(invert(level_from_sensor))
         clock.lap("motion")
 
         labels = usable.labels(scene, self._fused(frame, scene, moved, seconds, settings.label_memory), moved.instance)
@@ -65,6 +66,7 @@ class IndoorStages(Stages):
         return made_up_room()
 
     def reset(self) -> None:
+        self._last = Moment()
         self._leveller.reset()
         self._motion.reset()
         self._map.reset()

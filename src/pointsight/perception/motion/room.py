@@ -3,6 +3,7 @@
 Odometry and tracks are the street's, run on a scene that is enlarged until furniture is as large as cars.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -71,8 +72,10 @@ class RoomMotion(Motion):
         self._tracker = Tracker(ACCELERATION * ZOOM)
         self._restless = np.zeros((0, 3), np.float32)  # the last frame's moving points, in the sensor's frame
 
-    def update(self, frame: Frame, scene: Scene, settings: PipelineSettings) -> Movement:
-        moved = super().update(enlarged_frame(frame), self._enlarged(frame, scene), settings)
+    def update(
+        self, frame: Frame, scene: Scene, settings: PipelineSettings, located: Callable[[], None] = lambda: None
+    ) -> Movement:
+        moved = super().update(enlarged_frame(frame), self._enlarged(frame, scene), settings, located)
         boxes, flow = scaled(moved.boxes, 1 / ZOOM), None
         moving = np.zeros(len(scene.centroids), bool)
         if moved.flow:

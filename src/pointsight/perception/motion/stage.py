@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,7 +24,7 @@ from pointsight.perception.motion.segments import FLOOR, Segments
 from pointsight.perception.motion.sweep import Sweep
 from pointsight.perception.motion.things import Things, find_things
 from pointsight.perception.motion.tracker import Tracker
-from pointsight.perception.pace import seconds_since
+from pointsight.perception.pace import Moment
 from pointsight.perception.settings import PipelineSettings
 
 FAINT = 0.2  # boxes that score this much can carry on a track
@@ -56,23 +57,25 @@ class Motion:
 
     def reset(self) -> None:
         """Forgets earlier frames. Ids carry on."""
-        self._stamp, self._frame_id = 0, ""
+        self._moment = Moment()
         self._sweep: Sweep | None = None
         self._movers: Any = None  # what `_find_movers` keeps for the next frame
 
     def since_last(self, frame: Frame) -> float | None:
         """Seconds since the last frame, or None if this one does not follow it."""
-        return seconds_since(self._stamp, self._frame_id, frame)
+        return self._moment.seconds_to(frame)
 
     def deskew(self, frame: Frame) -> Cloud:
         """The cloud as the sensor would have seen it at its stamp, going by the last velocity."""
-        cloud, twist = frame.cloud, self.twist(frame)
-        if cloud.time is None or cloud.xyz.shape != (*cloud.time.shape, 3) or not twist.any():
+        cloud = frame.cloud
+        if cloud.time is None or cloud.xyz.shape != (*cloud.time.shape, 3) or not (twist := self.twist(frame)).any():
             return cloud
         return replace(cloud, xyz=deskew(cloud.xyz, cloud.time, twist))
 
-    def update(self, frame: Frame, scene: Scene, settings: PipelineSettings) -> Movement:
-        """`scene` is made from `deskew(frame)`."""
+    def update(
+        self, frame: Frame, scene: Scene, settings: PipelineSettings, located: Callable[[], None] = lambda: None
+    ) -> Movement:
+        """`scene` is made from `deskew(frame)`. Once `located` is called, the next frame can be deskewed."""
         seconds, twist, before, last = self.since_last(frame), self._twist(frame), self._sweep, self._movers
         self.reset()  # so that a frame that fails leaves nothing half done
         if frame.stamp is None:
@@ -82,6 +85,8 @@ class Motion:
         sweep, step, things, flow = None, None, None, None
         if settings.odometry or settings.tracks or settings.flow != "none":
             sweep, step = self._locate(frame, scene, before if seconds else None, seconds or 0, twist)
+        self._moment, self._sweep = Moment.of(frame), sweep
+        located()
 
         if sweep and (settings.tracks or settings.flow == "rigid"):
             self._movers, things, flow = self._find_movers(sweep, step, last, settings)
@@ -93,7 +98,6 @@ class Motion:
         else:
             boxes = self._tracker.number(things.boxes if things else scene.boxes, settings.min_score)
 
-        self._stamp, self._frame_id, self._sweep = frame.stamp, frame.frame_id, sweep
         tracks = self._tracker.tracks if settings.tracks else None
         odometry = self._odometer.odometry if settings.odometry else None
         return Movement(boxes, _instances(scene, boxes), flow, tracks, odometry)
@@ -105,7 +109,7 @@ class Motion:
         sweep, step = self._locate(frame, scene, before if seconds else None, seconds or 0, twist)
         unknown = np.eye(2) * (2.5 * scene.boxes.size[:, :1, None]) ** 2  # longer things go faster
         boxes = self._tracker.update(Things(scene.boxes, np.zeros((len(unknown), 2)), unknown), step, min_score)
-        self._stamp, self._frame_id, self._sweep = frame.stamp or 0, frame.frame_id, sweep
+        self._moment, self._sweep = Moment.of(frame), sweep
         return boxes, self._tracker.tracks
 
     def number(self, frame: Frame, boxes: Boxes, min_score: float) -> Boxes:
@@ -114,7 +118,7 @@ class Motion:
         if frame.stamp is None:
             boxes = boxes[boxes.score >= min_score]
             return replace(boxes, instance=np.arange(1, len(boxes) + 1, dtype=np.uint32))
-        self._stamp, self._frame_id = frame.stamp, frame.frame_id
+        self._moment = Moment.of(frame)
         return self._tracker.number(boxes, min_score)
 
     def _find_movers(

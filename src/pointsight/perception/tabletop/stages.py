@@ -32,6 +32,7 @@ class TabletopStages(Stages):
         self.network, self._plan = network, GraspPlanner(settings, device)
 
     def __call__(self, frame: Frame, settings: PipelineSettings, clock: Stopwatch) -> Result:
+        clock.share(settings)
         usable = solid_points(frame.cloud, frame.body, settings.min_range, settings.max_range)
         table_from_sensor = find_support(usable.cloud.xyz, frame.up)
         xyz = transform(table_from_sensor, usable.cloud.xyz)
