@@ -16,6 +16,7 @@ from pointsight.errors import PointsightError, needs_extra
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.pose import yaw_rotation
 from pointsight.io.text import reading
+from pointsight.simulation.cache import cached_arrays
 from pointsight.simulation.tabletop.convex import convex_parts
 
 SUFFIXES = (".obj", ".stl", ".ply", ".off", ".glb")
@@ -111,14 +112,13 @@ def _read_item(name: str, path: Path, mass: float | None) -> Item:
 
 def _cached_parts(mesh: Any, key: str) -> tuple[Floats, ...]:
     path = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pointsight" / "parts-2" / f"{key}.npz"
-    if not path.exists():
-        from trimesh.sample import sample_surface
-
-        points, faces = sample_surface(mesh, 20000, seed=0)[:2]
-        parts = convex_parts(np.array(points), mesh.face_normals[faces] * (1 if mesh.volume >= 0 else -1))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}.npz")
-        np.savez(partial, *parts)
-        partial.replace(path)
-    with np.load(path) as stored:
+    with cached_arrays(path, lambda: _split(mesh)) as stored:
         return tuple(stored.values())
+
+
+def _split(mesh: Any) -> dict[str, Floats]:
+    from trimesh.sample import sample_surface
+
+    points, faces = sample_surface(mesh, 20000, seed=0)[:2]
+    parts = convex_parts(np.array(points), mesh.face_normals[faces] * (1 if mesh.volume >= 0 else -1))
+    return {f"arr_{number}": part for number, part in enumerate(parts)}

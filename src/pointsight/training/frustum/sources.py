@@ -1,7 +1,5 @@
 """A recipe's source as a shelf of frustums."""
 
-import hashlib
-import os
 import zlib
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -21,6 +19,7 @@ from pointsight.models.voting import VotingSettings
 from pointsight.ops.ground import heights
 from pointsight.perception.level import Leveller
 from pointsight.perception.points import UsablePoints
+from pointsight.simulation.cache import cached_arrays, fingerprint
 from pointsight.training.frustum.recipe import FrustumSource
 from pointsight.training.frustum.shelf import OWN, Shelf
 from pointsight.training.street.sample import BACKGROUND, Sample
@@ -34,22 +33,22 @@ ROUND = np.array([(*side[:2], z) for side in yaw_rotation(np.arange(8) * np.pi /
 
 
 def load_shelf(source: FrustumSource, classes: tuple[str, ...], root: Path, cache: Path) -> Shelf:
-    name = hashlib.sha256(repr((source.model_dump(exclude={"share"}, exclude_defaults=True), classes)).encode())
-    path = cache / f"frustums_{name.hexdigest()[:12]}.npz"
-    if not path.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        if source.rooms:
-            parts = _rooms(source)
-        else:
-            samples = Samples(source, VotingSettings(boxes=classes), root, cache)
-            parts = _streets(samples, source) if source.simulate else _real(samples, source)
-        shelves = [shelf for shelf in parts if len(shelf)]
-        if not shelves:
-            raise PointsightError(f"{source.path or 'the simulation'} has no box of {', '.join(classes)} with points")
-        np.savez(partial := path.with_suffix(f".{os.getpid()}.npz"), **asdict(Shelf.join(shelves)))
-        partial.replace(path)
-    with np.load(path) as arrays:
+    name = fingerprint(source.model_dump(exclude={"share"}, exclude_defaults=True), classes)
+    path = cache / f"frustums_{name}.npz"
+    with cached_arrays(path, lambda: asdict(_fill_shelf(source, classes, root, cache))) as arrays:
         return Shelf(**arrays)
+
+
+def _fill_shelf(source: FrustumSource, classes: tuple[str, ...], root: Path, cache: Path) -> Shelf:
+    if source.rooms:
+        parts = _rooms(source)
+    else:
+        samples = Samples(source, VotingSettings(boxes=classes), root, cache)
+        parts = _streets(samples, source) if source.simulate else _real(samples, source)
+    shelves = [shelf for shelf in parts if len(shelf)]
+    if not shelves:
+        raise PointsightError(f"{source.path or 'the simulation'} has no box of {', '.join(classes)} with points")
+    return Shelf.join(shelves)
 
 
 def _real(samples: Samples, source: FrustumSource) -> Iterator[Shelf]:

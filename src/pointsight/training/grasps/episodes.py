@@ -3,7 +3,6 @@
 Only the poses and outcomes are stored, about a kilobyte. The view is rendered again, with new noise, at every use.
 """
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,6 +23,7 @@ from pointsight.perception.tabletop.planner import GraspPlanner, Limits, in_turn
 from pointsight.perception.tabletop.scene import TableScene
 from pointsight.perception.tabletop.settings import TabletopSettings
 from pointsight.perception.tabletop.surroundings import Surroundings
+from pointsight.simulation.cache import cached_arrays
 from pointsight.simulation.depth_noise import TABLE_NOISE, DepthNoise
 from pointsight.simulation.tabletop.items import Item
 from pointsight.simulation.tabletop.layouts import Kind, Layout, lay_out
@@ -47,13 +47,7 @@ class Episodes:
 
     def played(self, seed: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """An episode's rows of PLACED and of TRIED, which are simulated only once."""
-        path = self.folder / f"{seed}.npz"
-        if not path.exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            placed, tried = self._play(seed)
-            np.savez(partial := path.with_suffix(f".{os.getpid()}.npz"), placed=placed, tried=tried)
-            partial.replace(path)
-        with np.load(path) as stored:
+        with cached_arrays(self.folder / f"{seed}.npz", lambda: self._play(seed)) as stored:
             return stored["placed"], stored["tried"]
 
     def examples(self, seed: int, noise: Generator | None = None) -> Examples | None:
@@ -65,7 +59,7 @@ class Episodes:
         grasps = measure(around, pose, tried["opening"].astype(np.float32), pose[:, :3, 3], HAND)
         return (*crops(around, grasps, HAND), tried["outcome"].astype(np.float32))
 
-    def _play(self, seed: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _play(self, seed: int) -> dict[str, NDArray[Any]]:
         rng = np.random.default_rng([seed, 0])
         large = rng.random() < OVERSIZED  # otherwise every item fits the hand, at its own size or a little less
         placed = np.zeros(rng.choice([1, 2, 3, 3, 4, 4, 5, 5, 5, 7]), PLACED)
@@ -77,7 +71,7 @@ class Episodes:
         world.settle()
         scene = _view(self._layout(placed), seed, None)
         if not scene.instance.any() or np.abs(world.poses - settled.poses)[:, :3, 3].max() > 0.002:
-            return placed, np.zeros(0, TRIED)
+            return {"placed": placed, "tried": np.zeros(0, TRIED)}
 
         limits = Limits(TabletopSettings(), scene, None)
         grasps, scores = self._planner.search(Surroundings(scene), HAND, limits, rng)
@@ -89,7 +83,7 @@ class Episodes:
             world.rewind()
             outcome = world.attempt(pose_error(rng) @ pose, opening)
             tried["outcome"][row] = outcome.lifted is not None, outcome.clean
-        return placed, tried
+        return {"placed": placed, "tried": tried}
 
     def _layout(self, placed: NDArray[Any]) -> Layout:
         items = []

@@ -1,7 +1,5 @@
 """A recipe's source as frames, and as samples. Those are kept on disk: making one takes far longer than reading it."""
 
-import hashlib
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,6 +11,7 @@ from pointsight.errors import PointsightError
 from pointsight.geometry.depth import unproject
 from pointsight.io.datasets import DatasetScan, open_dataset
 from pointsight.models.indoor import IndoorNetworkSettings
+from pointsight.simulation.cache import cached_arrays, fingerprint
 from pointsight.simulation.depth_noise import DepthNoise, add_noise
 from pointsight.simulation.rooms.library import Library
 from pointsight.simulation.rooms.views import room_views
@@ -60,22 +59,18 @@ class RoomFrames:
 class RoomSamples:
     def __init__(self, source: RoomSource, model: IndoorNetworkSettings, root: Path, cache: Path) -> None:
         self.source, self._model, self._frames = source, model, RoomFrames(source, root)
-        made_of = (source, model.labels, model.boxes, model.voxel)
-        self._folder = cache / hashlib.sha256(repr(made_of).encode()).hexdigest()[:12]
+        self._folder = cache / fingerprint(source, model.labels, model.boxes, model.voxel)
 
     def draw(self, rng: np.random.Generator) -> RoomSample:
         for _ in range(100):
             place = int(rng.integers(self._frames.places))
-            path = self._folder / f"{place}.npz"
-            if not path.exists():
-                self._prepare(place, path)
-            with np.load(path) as arrays:
+            with cached_arrays(self._folder / f"{place}.npz", partial(self._prepare, place)) as arrays:
                 if views := int(arrays["views"]):
                     recorded = not self.source.simulate and (views == 1 or rng.random() < AS_RECORDED)
                     return _unpacked(arrays, 0 if recorded else int(rng.integers(views)))
         raise PointsightError(f"{self.source.path} has hardly a frame with {LEAST_POINTS} points or more")
 
-    def _prepare(self, place: int, path: Path) -> None:
+    def _prepare(self, place: int) -> dict[str, np.ndarray]:
         arrays: dict[str, np.ndarray] = {}
         views = 0
         for scan in self._frames.views(place):
@@ -87,10 +82,7 @@ class RoomSamples:
                 raise PointsightError(f"{self.source.path}: {scan.name}: {error}") from error
             arrays |= _packed(replace(sample, pixels=sample.pixels * np.float32(self.source.trust)), views)
             views += 1
-        self._folder.mkdir(exist_ok=True)
-        unfinished = path.with_suffix(f".{os.getpid()}.npz")
-        np.savez(unfinished, views=views, **arrays)  # type: ignore[arg-type]
-        unfinished.replace(path)
+        return {"views": np.array(views), **arrays}
 
 
 def _packed(sample: RoomSample, view: int) -> dict[str, np.ndarray]:

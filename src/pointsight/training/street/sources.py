@@ -1,11 +1,7 @@
 """A recipe's source as a sequence of samples."""
 
-import hashlib
-import os
 from dataclasses import asdict, replace
 from pathlib import Path
-
-import numpy as np
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.scan import Scan
@@ -13,6 +9,7 @@ from pointsight.io.datasets import open_dataset
 from pointsight.models.voting import VotingSettings
 from pointsight.perception.level import Leveller
 from pointsight.perception.points import UsablePoints
+from pointsight.simulation.cache import cached_arrays, fingerprint
 from pointsight.training.street.recipe import Source
 from pointsight.training.street.sample import Sample
 from pointsight.training.street.targets import Targets
@@ -32,7 +29,7 @@ class Samples:
         self._first_seed = VALIDATION_SEEDS if validation else TRAINING_SEEDS
         self._kept: dict[int, Sample] = {}
         classes = (model.labels, model.boxes, source.names, source.unboxed, source.sensor, source.height)
-        self._folder = cache / hashlib.sha256(repr(classes).encode()).hexdigest()[:12]
+        self._folder = cache / fingerprint(*classes)
 
     def __len__(self) -> int:
         return self.source.simulate or len(self.dataset or ())
@@ -70,10 +67,5 @@ class Samples:
     def _simulated(self, index: int) -> Sample:
         """Casting a sweep takes far longer than reading it back, so each is kept on disk."""
         path = self._folder / f"{self._first_seed + index}.npz"
-        if not path.exists():
-            self._folder.mkdir(exist_ok=True)
-            partial = path.with_suffix(f".{os.getpid()}.npz")
-            np.savez(partial, **asdict(self._prepare(index)))
-            partial.replace(path)
-        with np.load(path) as arrays:
+        with cached_arrays(path, lambda: asdict(self._prepare(index))) as arrays:
             return Sample(**{**arrays, "eye": float(arrays["eye"])})
