@@ -12,12 +12,11 @@ from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats
 from pointsight.io.datasets import open_dataset
 from pointsight.models.flownet3d import FlowNet3D, FlowNet3DSettings
-from pointsight.models.weights import load_weights
 from pointsight.perception.learned_flow import displacements
 from pointsight.training.flow_pairs import Pair, crop, pairs_of
 from pointsight.training.recipe import Recipe
 from pointsight.training.street.recipe import Source
-from pointsight.training.task import Task
+from pointsight.training.task import Task, load_or_build
 
 PITCH = 40.0  # m between the crops of a batch, which lie side by side in one cloud and so need no padding
 MOVING = 0.05  # m between sweeps
@@ -37,7 +36,7 @@ class FlowTask(Task):
 
     def __init__(self, recipe: FlowRecipe, cache: Path) -> None:
         self.recipe = recipe
-        self.network = load_weights(recipe.weights, FlowNet3D) if recipe.weights else FlowNet3D(recipe.model)
+        self.network = load_or_build(FlowNet3D, recipe.model, recipe.weights)
         self.sources = [_pairs(source, recipe.data_root, 0) for source in recipe.data]
         self.validation = {
             name: _pairs(source, recipe.data_root, VALIDATION_SEEDS) for name, source in recipe.validation.items()

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from torch import Tensor
 
-from pointsight.models.weights import Network
+from pointsight.models.weights import AnyNetwork, Network, load_weights
 from pointsight.training.recipe import Recipe
 
 
@@ -35,3 +35,8 @@ class Task(ABC):
 
     def finish(self, network: Any) -> None:  # noqa: B027
         """A last change to the averaged network, before it is saved."""
+
+
+def load_or_build(kind: type[AnyNetwork], settings: Any, weights: str | None) -> AnyNetwork:
+    """The network that a run starts with. Weights bring their own settings."""
+    return load_weights(weights, kind) if weights else kind(settings)

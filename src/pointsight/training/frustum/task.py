@@ -23,7 +23,7 @@ from pointsight.training.frustum.losses import losses
 from pointsight.training.frustum.recipe import FrustumRecipe
 from pointsight.training.frustum.shelf import MOST_POINTS, SHADES, Shelf
 from pointsight.training.frustum.sources import load_shelf
-from pointsight.training.task import Task
+from pointsight.training.task import Task, load_or_build
 
 HEADLINES = ("kitti/*/3d/moderate/r40", "kitti/car/bev/moderate/r40")
 
@@ -34,7 +34,7 @@ class FrustumTask(Task):
 
     def __init__(self, recipe: FrustumRecipe, cache: Path) -> None:
         self.recipe = recipe
-        self.network = load_weights(recipe.weights, FrustumNetwork) if recipe.weights else FrustumNetwork(recipe.model)
+        self.network = load_or_build(FrustumNetwork, recipe.model, recipe.weights)
         if recipe.box_weights and not recipe.weights:
             ours, theirs = (
                 self.network.refiner.boxnet,

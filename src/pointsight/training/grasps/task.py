@@ -11,9 +11,8 @@ from torch.nn import functional
 
 from pointsight.geometry.arrays import Floats
 from pointsight.models.grasp_scorer import MIRRORED_FACTS, MIRRORED_POINTS, GraspScorer, GraspScorerSettings
-from pointsight.models.weights import load_weights
 from pointsight.training.recipe import Recipe
-from pointsight.training.task import Task
+from pointsight.training.task import Task, load_or_build
 
 CALIBRATION_SEEDS, VALIDATION_SEEDS = 10**9, 2 * 10**9  # where their episodes start
 CLEAN = 0.3  # the weight of the second output, which only teaches the shared layers
@@ -43,7 +42,7 @@ class GraspTask(Task):
         from pointsight.training.grasps.episodes import Episodes
 
         self.recipe = recipe
-        self.network = load_weights(recipe.weights, GraspScorer) if recipe.weights else GraspScorer(recipe.model)
+        self.network = load_or_build(GraspScorer, recipe.model, recipe.weights)
         meshes = read_items(recipe.data_root / recipe.meshes, "train") if recipe.meshes else []
         items = meshes * 2 + procedural_items(recipe.procedural)  # scans count double
         cast = zlib.crc32(" ".join(item.name for item in items).encode())  # episodes name their items by number

@@ -21,14 +21,13 @@ from pointsight.models.instances import (
     agreement,
     describe,
 )
-from pointsight.models.weights import load_weights
 from pointsight.ops.device import upload
 from pointsight.ops.sparse.grid import Grid
 from pointsight.perception.tabletop.separate import separate
 from pointsight.simulation.tabletop.clutter import SURROUNDINGS, TABLE, View
 from pointsight.training.recipe import Recipe
 from pointsight.training.tabletop.tables import SimulatedTables, real_views, varied
-from pointsight.training.task import Task
+from pointsight.training.task import Task, load_or_build
 
 MEMBERS, SEEDS = 1024, 96  # voxels of each scene that are compared, and those of them that are tried as seeds
 MOST_VOXELS = 16_000  # a scene with more is drawn again
@@ -60,9 +59,7 @@ class InstanceTask(Task):
     network: InstanceNetwork
 
     def __init__(self, recipe: InstanceRecipe, cache: Path) -> None:
-        self.network = (
-            load_weights(recipe.weights, InstanceNetwork) if recipe.weights else InstanceNetwork(recipe.model)
-        )
+        self.network = load_or_build(InstanceNetwork, recipe.model, recipe.weights)
         self.recipe, self.voxel, root = recipe, self.network.settings.voxel, recipe.data_root
         self.tables = SimulatedTables(recipe.meshes and root / recipe.meshes, recipe.procedural, recipe.seed)
         self.real = real_views(root / recipe.scenes, "train") if recipe.scenes else []
