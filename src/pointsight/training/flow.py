@@ -15,6 +15,7 @@ from pointsight.models.flownet3d import FlowNet3D, FlowNet3DSettings
 from pointsight.perception.learned_flow import displacements
 from pointsight.training.flow_pairs import Pair, crop, pairs_of
 from pointsight.training.recipe import Recipe
+from pointsight.training.sources import draw_source
 from pointsight.training.street.recipe import Source
 from pointsight.training.task import Task, load_or_build
 
@@ -43,11 +44,10 @@ class FlowTask(Task):
         }
 
     def batch(self, rng: np.random.Generator) -> tuple[Floats, ...]:
-        shares = np.array([source.share for source in self.recipe.data])
         crops: list[tuple[Floats, Floats, Floats]] = []
         points = 0
         while points < self.recipe.batch_points:
-            pairs = self.sources[rng.choice(len(shares), p=shares / shares.sum())]
+            pairs = self.sources[draw_source([source.share for source in self.recipe.data], rng)]
             previous, current, moved = crop(pairs[rng.integers(len(pairs))], rng)
             if len(previous):
                 place = PITCH * np.array([*divmod(len(crops), 6), 0], np.float32)

@@ -22,8 +22,9 @@ from pointsight.perception.points import UsablePoints
 from pointsight.simulation.cache import cached_arrays, fingerprint
 from pointsight.training.frustum.recipe import FrustumSource
 from pointsight.training.frustum.shelf import OWN, Shelf
+from pointsight.training.sources import TRAINING_SEEDS
 from pointsight.training.street.sample import BACKGROUND, Sample
-from pointsight.training.street.sources import MAX_RANGE, TRAINING_SEEDS, Samples
+from pointsight.training.street.sources import MAX_RANGE, Samples
 
 FEWEST_POINTS = 3
 GHOSTS = 0.4  # of simulated sweeps, which also give a frustum with no object in it

@@ -18,11 +18,11 @@ from pointsight.simulation.rooms.views import room_views
 from pointsight.training.indoor.recipe import RoomSource
 from pointsight.training.indoor.sample import RoomSample
 from pointsight.training.indoor.targets import make_sample
+from pointsight.training.sources import TRAINING_SEEDS, VALIDATION_SEEDS
 
 VIEWS = 6  # of each simulated room
 AS_RECORDED = 0.5  # the share of a data set's samples that get no other camera's faults
 LEAST_POINTS = 500  # a camera that leaves fewer shows nothing to learn from
-TRAINING_SEEDS, VALIDATION_SEEDS = 1_000_000, 9_000_000  # the first of each; other uses of the simulator stay below
 
 
 class RoomFrames:

@@ -17,6 +17,7 @@ from pointsight.training.indoor.losses import losses
 from pointsight.training.indoor.recipe import IndoorRecipe
 from pointsight.training.indoor.sample import RoomSample
 from pointsight.training.indoor.sources import RoomFrames, RoomSamples
+from pointsight.training.sources import draw_source
 from pointsight.training.task import Task
 from pointsight.training.voting.calibrate import fit_calibration
 from pointsight.training.voting.inherit import start_network
@@ -66,8 +67,8 @@ class IndoorTask(Task):
         network.settings = self.model.model_copy(update={"calibration": fit_calibration(tally, self.model.boxes)})
 
     def _view(self, rng: np.random.Generator) -> RoomSample:
-        shares = np.array([samples.source.share for samples in self.sources])
-        return augment.reshape(self.sources[rng.choice(len(shares), p=shares / shares.sum())].draw(rng), rng)
+        samples = self.sources[draw_source([source.share for source in self.recipe.data], rng)]
+        return augment.reshape(samples.draw(rng), rng)
 
     def _score(self, network: IndoorNetwork, frames: RoomFrames) -> Scorer:
         device, threads = self.recipe.device, self.recipe.threads

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field
 from torch import Tensor
 
 from pointsight.models.weights import AnyNetwork, Network, load_weights
@@ -17,18 +17,6 @@ from pointsight.training.recipe import Recipe, Strict
 class PointSource(Strict):
     path: Path
     split: str | None = None
-
-
-class ShapeSource(Strict):
-    path: Path | None = None
-    split: str | None = Field(default=None, description="Without it, train for `data` and test for `validation`")
-    simulate: PositiveInt | None = Field(default=None, description="This many made-up objects, in place of a path")
-
-    @model_validator(mode="after")
-    def _check(self) -> "ShapeSource":
-        if (self.path is None) == (self.simulate is None):
-            raise ValueError("a source needs either `path` or `simulate`")
-        return self
 
 
 class PointRecipe(Recipe):

@@ -20,7 +20,8 @@ from pointsight.models.shapes import Classifier, ClassifierSettings, PartSegment
 from pointsight.models.weights import load_weights
 from pointsight.ops.points import farthest_points, group
 from pointsight.simulation.parts import simulated_shape
-from pointsight.training.pointnets.common import PointRecipe, ShapeSource, beside, draw_seed, start_from
+from pointsight.training.pointnets.common import PointRecipe, beside, draw_seed, start_from
+from pointsight.training.sources import PathOrSimulated
 from pointsight.training.task import Task
 
 KEPT = 1024  # points of each training shape, at least, for a classifier's steps to sample from
@@ -29,8 +30,8 @@ VALIDATION_SEEDS = 10**9  # made-up validation objects start here, far from thos
 
 
 class ShapeRecipe(PointRecipe):
-    data: ShapeSource
-    validation: ShapeSource | None = None
+    data: PathOrSimulated = Field(description="Its split is train, unless it names one")
+    validation: PathOrSimulated | None = Field(default=None, description="Its split is test, unless it names one")
 
 
 class ClassificationRecipe(ShapeRecipe):
@@ -123,7 +124,7 @@ class PartTask(Task):
 
 
 def _read(recipe: ShapeRecipe, *, parts: bool) -> tuple[Iterable[Shape], Iterable[Shape]]:
-    def read(source: ShapeSource, usual_split: str, first_seed: int) -> Iterable[Shape]:
+    def read(source: PathOrSimulated, usual_split: str, first_seed: int) -> Iterable[Shape]:
         if source.path is None:
             return map(simulated_shape, range(first_seed, first_seed + (source.simulate or 0)))
         reader = read_shapenet_part if parts else read_modelnet

@@ -1,19 +1,15 @@
 """The fields of a `street` recipe."""
 
-from pathlib import Path
-
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from pointsight.models.voting import VotingSettings
-from pointsight.training.recipe import Recipe, Strict
+from pointsight.training.recipe import Recipe
+from pointsight.training.sources import PathOrSimulated
 
 
-class Source(Strict):
+class Source(PathOrSimulated):
     """A data set, or simulated sweeps."""
 
-    path: Path | None = None
-    split: str | None = None
-    simulate: PositiveInt | None = Field(default=None, description="This many simulated places, in place of a path")
     sensor: str | None = Field(default=None, description="The simulated lidar; without it, a random one for each place")
     height: PositiveFloat | None = Field(default=None, description="Its height; without it, a random one")
     share: PositiveFloat = Field(default=1.0, description="How often it is drawn, relative to the other sources")
@@ -22,12 +18,6 @@ class Source(Strict):
     )
     unboxed: tuple[str, ...] = Field(default=(), description="Box classes that appear in this data without a box")
     paste: bool = Field(default=False, description="Exchange objects with the other sources that say so")
-
-    @model_validator(mode="after")
-    def _check(self) -> "Source":
-        if (self.path is None) == (self.simulate is None):
-            raise ValueError("a source needs either `path` or `simulate`")
-        return self
 
 
 class StreetRecipe(Recipe):

@@ -10,6 +10,7 @@ from pointsight.models.voting import VotingSettings
 from pointsight.perception.level import Leveller
 from pointsight.perception.points import UsablePoints
 from pointsight.simulation.cache import cached_arrays, fingerprint
+from pointsight.training.sources import TRAINING_SEEDS, VALIDATION_SEEDS
 from pointsight.training.street.recipe import Source
 from pointsight.training.street.sample import Sample
 from pointsight.training.street.targets import Targets
@@ -17,7 +18,6 @@ from pointsight.training.street.teacher import Teacher
 
 MAX_RANGE = 100.0  # metres
 KEPT = 250  # samples of each data set that stay in memory
-TRAINING_SEEDS, VALIDATION_SEEDS = 1_000_000, 9_000_000  # the first of each; other uses of the simulator stay below
 
 
 class Samples:

@@ -13,6 +13,7 @@ from pointsight.models.weights import load_weights
 from pointsight.perception.frame import Frame
 from pointsight.perception.pipeline import Pipeline
 from pointsight.perception.settings import PipelineSettings
+from pointsight.training.sources import draw_source
 from pointsight.training.street import augment
 from pointsight.training.street.cast import cast_objects
 from pointsight.training.street.losses import Example, losses
@@ -57,11 +58,10 @@ class StreetTask(Task):
 
     def batch(self, rng: np.random.Generator) -> tuple[list[Example], np.random.Generator]:
         examples: list[Example] = []
-        shares = np.array([samples.source.share for samples in self.sources])
         while (
             len(examples) < MAX_PIECES and sum(len(example.voxels) for example in examples) < self.recipe.batch_voxels
         ):
-            samples = self.sources[rng.choice(len(shares), p=shares / shares.sum())]
+            samples = self.sources[draw_source([source.share for source in self.recipe.data], rng)]
             near = samples.has_labels and rng.random() < DISCS
             sample = self._piece(samples, near, rng)
             if samples.dataset is not None and rng.random() < 0.4:
