@@ -40,3 +40,8 @@ class Task(ABC):
 def load_or_build(kind: type[AnyNetwork], settings: Any, weights: str | None) -> AnyNetwork:
     """The network that a run starts with. Weights bring their own settings."""
     return load_weights(weights, kind) if weights else kind(settings)
+
+
+def headlines(scores: dict[str, float], patterns: tuple[str, ...]) -> dict[str, float]:
+    """The scores whose names end in one of the patterns, such as `iou/*`."""
+    return {name: score for name, score in scores.items() if any(map(Path(name).match, patterns))}

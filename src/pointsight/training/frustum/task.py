@@ -23,7 +23,7 @@ from pointsight.training.frustum.losses import losses
 from pointsight.training.frustum.recipe import FrustumRecipe
 from pointsight.training.frustum.shelf import MOST_POINTS, SHADES, Shelf
 from pointsight.training.frustum.sources import load_shelf
-from pointsight.training.task import Task, load_or_build
+from pointsight.training.task import Task, headlines, load_or_build
 
 HEADLINES = ("kitti/*/3d/moderate/r40", "kitti/car/bev/moderate/r40")
 
@@ -95,4 +95,4 @@ class FrustumTask(Task):
         for scan in open_dataset(root / validation.path, validation.split):
             sightings = Sightings(scan.camera, *found.get(scan.name, NOTHING)) if scan.camera else None
             scorer.add(scan, pipeline(Frame(scan.cloud, sightings=sightings)).boxes)
-        return {key: score for key, score in scorer.scores().items() if any(map(Path(key).match, HEADLINES))}
+        return headlines(scorer.scores(), HEADLINES)

@@ -40,7 +40,7 @@ class RoomFrames:
         """A worker lists the files again: workers that are sent much start one after another."""
         return self._made_again, ()
 
-    def __iter__(self) -> Iterator[DatasetScan]:
+    def scans(self) -> Iterator[DatasetScan]:
         return (scan for place in range(self.places) for scan in self.views(place))
 
     def views(self, place: int) -> Iterator[DatasetScan]:

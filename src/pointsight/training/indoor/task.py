@@ -5,11 +5,7 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
-from pointsight.evaluation.scorer import Scorer
-from pointsight.evaluation.tally import Tally
 from pointsight.models.indoor import IndoorNetwork
-from pointsight.perception.frame import Frame
-from pointsight.perception.pipeline import Pipeline
 from pointsight.perception.settings import PipelineSettings
 from pointsight.training.indoor import augment
 from pointsight.training.indoor.batch import Batch, Example
@@ -18,17 +14,18 @@ from pointsight.training.indoor.recipe import IndoorRecipe
 from pointsight.training.indoor.sample import RoomSample
 from pointsight.training.indoor.sources import RoomFrames, RoomSamples
 from pointsight.training.sources import draw_source
-from pointsight.training.task import Task
-from pointsight.training.voting.calibrate import fit_calibration
 from pointsight.training.voting.inherit import start_network
+from pointsight.training.voting.task import VotingTask
 
 SPLICED, NO_FLOOR, SPARSER = 0.5, 0.06, 0.15  # shares of the samples
 MOST_AREA = (40.0, 94.0)  # points in a sample times voxel², since a deep room costs far more and teaches no more
-HEADLINES = ("ap/*/3d/all", "iou/*")
 
 
-class IndoorTask(Task):
+class IndoorTask(VotingTask):
     RECIPE = IndoorRecipe
+    HEADLINES = ("ap/*/3d/all", "iou/*")
+    PIPELINE = PipelineSettings(stages="indoor", min_range=0, max_range=10)
+    recipe: IndoorRecipe
     network: IndoorNetwork
 
     def __init__(self, recipe: IndoorRecipe, cache: Path) -> None:
@@ -55,28 +52,6 @@ class IndoorTask(Task):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         return losses(self.network, batch)
 
-    def validate(self, network: IndoorNetwork) -> dict[str, float]:
-        scores: dict[str, float] = {}
-        for name, frames in self.validation.items():
-            found = self._score(network, frames).scores()
-            scores |= {f"{name}/{key}": found[key] for key in found if any(map(Path(key).match, HEADLINES))}
-        return scores
-
-    def finish(self, network: IndoorNetwork) -> None:
-        tally = Tally.merged(self._score(network, frames).tally() for frames in self.calibration)
-        network.settings = self.model.model_copy(update={"calibration": fit_calibration(tally, self.model.boxes)})
-
     def _view(self, rng: np.random.Generator) -> RoomSample:
         samples = self.sources[draw_source([source.share for source in self.recipe.data], rng)]
         return augment.reshape(samples.draw(rng), rng)
-
-    def _score(self, network: IndoorNetwork, frames: RoomFrames) -> Scorer:
-        device, threads = self.recipe.device, self.recipe.threads
-        settings = PipelineSettings(
-            stages="indoor", device=device, threads=threads, min_score=0, min_range=0, max_range=10, obstacles=False
-        )
-        pipeline, scorer = Pipeline(settings, network), Scorer()
-        for scan in frames:
-            result = pipeline(Frame(scan.cloud))
-            scorer.add(scan, result.boxes, result.labels)
-        return scorer

@@ -1,5 +1,6 @@
 """A recipe's source as a sequence of samples."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -48,6 +49,9 @@ class Samples:
         from pointsight.simulation.street import street_scan
 
         return street_scan(self._first_seed + index, self.source.sensor, height=self.source.height)
+
+    def scans(self) -> Iterator[Scan]:
+        return map(self.scan, range(len(self)))
 
     def _prepare(self, index: int) -> Sample:
         scan = self.scan(index)

@@ -6,12 +6,8 @@ import numpy as np
 from torch import Tensor
 
 from pointsight.errors import PointsightError
-from pointsight.evaluation.scorer import Scorer
-from pointsight.evaluation.tally import Tally
 from pointsight.models.voting import VotingNetwork
 from pointsight.models.weights import load_weights
-from pointsight.perception.frame import Frame
-from pointsight.perception.pipeline import Pipeline
 from pointsight.perception.settings import PipelineSettings
 from pointsight.training.sources import draw_source
 from pointsight.training.street import augment
@@ -23,19 +19,20 @@ from pointsight.training.street.sample import Sample
 from pointsight.training.street.sources import Samples
 from pointsight.training.street.targets import Targets
 from pointsight.training.street.teacher import Teacher
-from pointsight.training.task import Task
-from pointsight.training.voting.calibrate import fit_calibration
 from pointsight.training.voting.inherit import start_network
+from pointsight.training.voting.task import VotingTask
 
 WEDGES = np.radians([50, 140])  # the narrowest and the widest
 DISCS = 0.3  # the share of pieces that are discs, where there are point labels
 MAX_PIECES = 16  # in a batch, however sparse they are
 SURVEYED = 300  # sweeps of each data set that are searched for classes, and for objects to paste
-HEADLINES = ("kitti/*/3d/moderate/r40", "kitti/car/bev/moderate/r40", "ap/*/bev/all", "iou/*")
 
 
-class StreetTask(Task):
+class StreetTask(VotingTask):
     RECIPE = StreetRecipe
+    HEADLINES = ("kitti/*/3d/moderate/r40", "kitti/car/bev/moderate/r40", "ap/*/bev/all", "iou/*")
+    PIPELINE = PipelineSettings(stages="street")
+    recipe: StreetRecipe
     network: VotingNetwork
 
     def __init__(self, recipe: StreetRecipe, cache: Path) -> None:
@@ -72,27 +69,6 @@ class StreetTask(Task):
 
     def losses(self, batch: tuple[list[Example], np.random.Generator]) -> dict[str, Tensor]:
         return losses(self.network, *batch)
-
-    def validate(self, network: VotingNetwork) -> dict[str, float]:
-        scores: dict[str, float] = {}
-        for name, samples in self.validation.items():
-            found = self._score(network, samples).scores()
-            scores |= {f"{name}/{key}": found[key] for key in found if any(map(Path(key).match, HEADLINES))}
-        return scores
-
-    def finish(self, network: VotingNetwork) -> None:
-        tally = Tally.merged(self._score(network, samples).tally() for samples in self.calibration)
-        network.settings = self.model.model_copy(update={"calibration": fit_calibration(tally, self.model.boxes)})
-
-    def _score(self, network: VotingNetwork, samples: Samples) -> Scorer:
-        settings = PipelineSettings(
-            device=self.recipe.device, threads=self.recipe.threads, min_score=0, obstacles=False
-        )
-        pipeline, scorer = Pipeline(settings, network), Scorer()
-        for scan in map(samples.scan, range(len(samples))):
-            result = pipeline(Frame(scan.cloud))
-            scorer.add(scan, result.boxes, result.labels)
-        return scorer
 
     def _piece(self, samples: Samples, near: bool, rng: np.random.Generator) -> Sample:
         sample = samples[int(rng.integers(len(samples)))]
