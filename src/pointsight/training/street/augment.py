@@ -42,7 +42,7 @@ def jitter_objects(sample: Sample, rng: Generator) -> Sample:
     new[:, 3:6] *= stretch
     new[:, 2] += (new[:, 5] - old[:, 5]) / 2
     linear = yaw_rotation(new[:, 6]) * stretch[:, None] @ yaw_rotation(-old[:, 6])
-    moved = np.flatnonzero(np.append(np.isfinite(old[:, 0]), False)[sample.owner])
+    moved = np.flatnonzero(sample.boxed())
     xyz, strength, owner = sample.xyz.copy(), sample.strength.copy(), sample.owner[moved]
     xyz[moved] = np.einsum("nij,nj->ni", linear[owner], xyz[moved] - old[owner, :3]) + new[owner, :3]
     strength[moved] **= np.exp(rng.normal(0, 0.3, count))[owner]

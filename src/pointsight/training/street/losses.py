@@ -55,7 +55,7 @@ def losses(network: VotingNetwork, examples: Sequence[Example], rng: np.random.G
     terms = {"labels": _label_loss(output.labels, targets.labels, points), "objects": 5 * mean(missed, weight)}
 
     chance = 1 - chances[0].detach()
-    boxed = np.append(np.isfinite(targets.rows[:, 0]), False)[targets.owner] & (size >= MIN_VOXELS)
+    boxed = targets.boxed() & (size >= MIN_VOXELS)
     voters = np.flatnonzero(boxed | (chance.cpu().numpy() > VOTER_CHANCE))
     if len(voters) < 2:
         return terms
@@ -103,6 +103,6 @@ def _match(rows: Floats, seeds: Sample, targets: Sample, rng: np.random.Generato
     voxels = np.bincount(targets.owner + 1, minlength=len(targets.rows) + 1)[1:]
     seen = np.flatnonzero(np.isfinite(targets.rows[:, 0]) & (voxels >= MIN_VOXELS))
     # A box that misses the object which voted for it is no use, but it is not background either.
-    astray = np.append(np.isfinite(targets.rows[:, 0]), False)[seeds.owner] * np.uint32(BACKGROUND)
+    astray = seeds.boxed() * np.uint32(BACKGROUND)
     overlaps = box_iou(rows, targets.rows[seen], bev=True)
     return match(rows, seeds.objects | astray, overlaps, targets.rows[seen], targets.kinds[seen], rng)

@@ -45,6 +45,10 @@ class Sample:
         columns = {f.name: np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls) if f.name != "eye"}
         return cls(**columns, eye=parts[0].eye)
 
+    def boxed(self) -> Mask:
+        """The points of objects whose box is known."""
+        return np.append(np.isfinite(self.rows[:, 0]), False)[self.owner]
+
     def view(self) -> tuple[Floats, Floats, Floats]:
         """Each point's azimuth, elevation and distance along the ground, as the sensor sees it."""
         x, y, z = np.ascontiguousarray(self.xyz.T)
