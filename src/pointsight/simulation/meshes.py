@@ -42,12 +42,14 @@ class Mesh:
 
 
 def join(parts: Sequence[Mesh]) -> Mesh:
-    starts = np.cumsum([0] + [len(part.vertices) for part in parts]).astype(np.uint32)
-    return Mesh(
-        np.concatenate([part.vertices for part in parts]),
-        np.concatenate([part.faces + start for part, start in zip(parts, starts, strict=False)]),
-        np.concatenate([part.surfaces for part in parts]),
-    )
+    vertices, faces = join_triangles([part.vertices for part in parts], [part.faces for part in parts])
+    return Mesh(vertices, faces, np.concatenate([part.surfaces for part in parts]))
+
+
+def join_triangles(vertices: Sequence[Floats], faces: Sequence[Ints]) -> tuple[Floats, Ints]:
+    """Several parts' vertices and faces as one pair, in the parts' order."""
+    starts = np.cumsum([0, *map(len, vertices)]).astype(np.uint32)
+    return np.concatenate(vertices), np.concatenate([part + start for part, start in zip(faces, starts, strict=False)])
 
 
 def sheet(grid: Floats, surface: ArrayLike) -> Mesh:

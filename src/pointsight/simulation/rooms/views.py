@@ -17,6 +17,7 @@ from pointsight.geometry.pose import Pose, invert
 from pointsight.io.datasets.dataset import DRIVE_GAP, EPOCH, FRAME_GAP, SECOND, DatasetScan
 from pointsight.io.datasets.depth import FRAME
 from pointsight.simulation.depth_noise import DepthNoise, add_noise
+from pointsight.simulation.meshes import join_triangles
 from pointsight.simulation.render import render
 from pointsight.simulation.rooms.layouts import LANE, furnished_room
 from pointsight.simulation.rooms.library import Library
@@ -101,9 +102,8 @@ class _Stage:
 
     def __init__(self, room: Room) -> None:
         vertices, faces, label, instance, dark = zip(*room.parts, strict=True)
-        starts, counts = np.cumsum([0, *map(len, vertices)]).astype(np.uint32), [*map(len, faces), 1]
-        self.vertices = np.concatenate(vertices)
-        self.faces = np.concatenate([part + start for part, start in zip(faces, starts, strict=False)])
+        self.vertices, self.faces = join_triangles(vertices, faces)
+        counts = [*map(len, faces), 1]
         self.label = np.array([*label, NO_LABEL], np.uint16).repeat(counts)
         self.instance = np.array([*instance, 0], np.uint32).repeat(counts)
         self._dark = np.array([*dark, False]).repeat(counts)

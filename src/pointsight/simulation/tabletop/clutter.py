@@ -10,7 +10,7 @@ from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.depth import optical_pose, pinhole, unproject
 from pointsight.geometry.pose import make_pose, transform, yaw_rotation
 from pointsight.simulation.depth_noise import TABLE_NOISE, DepthNoise, add_noise
-from pointsight.simulation.meshes import box, post
+from pointsight.simulation.meshes import box, join_triangles, post
 from pointsight.simulation.render import render
 
 TABLE, SURROUNDINGS = 0, -1  # in place of an object's number
@@ -78,12 +78,10 @@ def look_at(rng: np.random.Generator, objects: Sequence[Shape]) -> View:
     camera = pinhole(side, side, focal)
 
     around = _surroundings(rng, low, high, yaw)
-    parts = [*around, *objects]
+    vertices, faces = zip(*around, *objects, strict=True)
     numbers = np.array([TABLE, *[SURROUNDINGS] * (len(around) - 1), *range(1, len(objects) + 1)])
-    starts = np.cumsum([0] + [len(vertices) for vertices, _ in parts])
-    faces = np.concatenate([part[1] + start for part, start in zip(parts, starts, strict=False)])
-    depth, face = render(np.concatenate([vertices for vertices, _ in parts]), faces, camera, pose)
-    number = numbers.repeat([len(part[1]) for part in parts])[face]
+    depth, face = render(*join_triangles(vertices, faces), camera, pose)
+    number = numbers.repeat([*map(len, faces)])[face]
     xyz = unproject(add_noise(depth, camera, _noise(rng, focal), rng, number), camera).xyz
     seen = np.isfinite(xyz[:, 2])
     return View(transform(pose, xyz.compress(seen, 0)), number.ravel()[seen], pose[:3, 3])

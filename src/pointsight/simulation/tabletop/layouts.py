@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.pose import make_pose, transform, yaw_rotation
+from pointsight.simulation.meshes import join_triangles
 from pointsight.simulation.tabletop.items import Item
 
 Kind = Literal["packed", "pile", "stacked"]
@@ -26,11 +27,10 @@ class Layout:
 
     def triangles(self) -> tuple[Floats, Ints, Ints]:
         """Vertices, faces and each face's item, without the table."""
-        starts = np.cumsum([0, *(len(item.vertices) for item in self.items)])
-        vertices = [transform(pose, item.vertices) for item, pose in zip(self.items, self.poses, strict=True)]
-        faces = [item.faces + start for item, start in zip(self.items, starts, strict=False)]
-        owners = np.arange(len(faces)).repeat([len(each) for each in faces])
-        return np.concatenate(vertices, dtype=np.float32), np.concatenate(faces, dtype=np.int32), owners
+        placed = [transform(pose, item.vertices) for item, pose in zip(self.items, self.poses, strict=True)]
+        vertices, faces = join_triangles(placed, [item.faces for item in self.items])
+        owners = np.arange(len(self.items)).repeat([len(item.faces) for item in self.items])
+        return vertices.astype(np.float32), faces.astype(np.int32), owners
 
     def without(self, index: int) -> Layout:
         return Layout(self.items[:index] + self.items[index + 1 :], np.delete(self.poses, index, 0))

@@ -11,6 +11,7 @@ from scipy.spatial import ConvexHull
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.boxes import CORNERS
 from pointsight.geometry.pose import yaw_rotation
+from pointsight.simulation.meshes import join_triangles
 from pointsight.simulation.tabletop.convex import sphere
 from pointsight.simulation.tabletop.items import Item, volume
 
@@ -24,10 +25,8 @@ def procedural_items(count: int, seed: int = 0) -> list[Item]:
 
 def _item(shape: Callable[[Generator], Parts], rng: Generator) -> Item:
     parts = shape(rng)
-    vertices = np.concatenate(parts)
+    vertices, faces = join_triangles(parts, [ConvexHull(part).simplices for part in parts])
     middle = (vertices.min(0) + vertices.max(0)) / 2
-    starts = np.cumsum([0, *map(len, parts)])
-    faces = np.concatenate([ConvexHull(part).simplices + start for part, start in zip(parts, starts, strict=False)])
     centred = tuple(part - middle for part in parts)
     density = np.clip(_size(rng, 150, 2500), *np.array([0.005, 0.9]) / volume(centred))  # 5 to 900 g
     return Item(shape.__name__.lstrip("_"), vertices - middle, faces, centred, float(density))
