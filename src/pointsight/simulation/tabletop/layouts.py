@@ -36,14 +36,6 @@ class Layout:
         return Layout(self.items[:index] + self.items[index + 1 :], np.delete(self.poses, index, 0))
 
 
-def arrange(
-    rng: Generator, items: Sequence[Item], kind: Kind, count: int = 5, scale: float | tuple[float, float] = 1.0
-) -> Layout:
-    """`count` of the items, each scaled by `scale` or by a factor in that range."""
-    drawn = rng.choice(len(items), count, replace=count > len(items))
-    return lay_out(rng, [items[index].scaled(rng.uniform(*np.broadcast_to(scale, 2))) for index in drawn], kind)
-
-
 def lay_out(rng: Generator, items: Sequence[Item], kind: Kind) -> Layout:
     """These items, put down in turn. A stacked one stands on what is below it, or else is packed."""
     from pointsight.simulation.tabletop.world import World  # a `Layout` alone needs no MuJoCo
