@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from pointsight.cli.console import console, progress
+from pointsight.cli.simulate_bag import Overwrite, write_bag
 from pointsight.cli.simulate_rooms import rooms
 from pointsight.cli.simulate_tabletop import grasps, tabletop
 from pointsight.errors import PointsightError
@@ -27,23 +28,20 @@ def street(
     folder: Annotated[bool, Option("--folder", help="Write a training folder, with a new place per frame.")] = False,
     skew: Annotated[bool, Option("--skew", help="Move during each sweep, and give points their times.")] = False,
     compact: Annotated[bool, Option("--compact", help="Round points, and keep only boxes and poses as truth.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the bag if it exists.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Ray-cast a drive into a bag with /truth topics, or many places into a training folder."""
-    from pointsight.io.bag_writer import BagWriter
-    from pointsight.io.scan_messages import write_scans
     from pointsight.simulation.export import compacted, write_folder
     from pointsight.simulation.street import street_drive, street_scan
 
     if folder and (skew or compact or overwrite):
         raise PointsightError("--skew, --compact and --overwrite are for bags; leave them out with --folder")
-    with progress() as bar:
-        if folder:  # its box format cannot lean, so the sensor is level
+    if folder:  # its box format cannot lean, so the sensor is level
+        with progress() as bar:
             seeds = bar.track(range(seed, seed + frames), description="places")
             write_folder(output, (street_scan(each, sensor, height=height, tilt=0, place=place) for each in seeds))
-        else:
-            drive = street_drive(seed, frames, sensor, height=height, place=place, skew=skew)
-            with BagWriter(output, overwrite=overwrite, compress=True) as bag:
-                write_scans(bag, bar.track(map(compacted, drive) if compact else drive, frames, description="drive"))
-    console.print(f"Frames: {frames}")
-    console.print(f"{'Folder:' if folder else 'Bag:   '} {output}")
+        console.print(f"Frames: {frames}\nFolder: {output}")
+    else:
+        drive = street_drive(seed, frames, sensor, height=height, place=place, skew=skew)
+        scans = map(compacted, drive) if compact else drive
+        write_bag(output, scans, frames, "lidar", compact=compact, overwrite=overwrite)

@@ -1,15 +1,16 @@
 """`pointsight simulate rooms`."""
 
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from pointsight.cli.console import console, progress
+from pointsight.cli.simulate_bag import Bag, Compact, Overwrite, write_bag
 
 
 def rooms(
-    output: Annotated[Path, Option("--output", "-o", help="The bag to write.")],
+    output: Bag,
     frames: Annotated[int, Option(min=1, help="How many depth frames.")] = 50,
     seed: Annotated[int, Option(min=0, help="The same seed and options give the same frames.")] = 0,
     meshes: Annotated[Path | None, Option(help="ModelNet10's folder. Without it, furniture is made up.")] = None,
@@ -18,16 +19,11 @@ def rooms(
     walk: Annotated[bool, Option("--walk", help="One room at 10 Hz, with a moving camera and a person.")] = False,
     width: Annotated[int, Option(min=32, max=1920, help="In pixels. The height is three quarters of it.")] = 320,
     noise: Annotated[bool, Option(help="Add the faults of a real depth camera.")] = True,
-    compact: Annotated[bool, Option("--compact", help="Keep only boxes and poses as truth.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the bag if it exists.")] = False,
+    compact: Compact = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Render furnished rooms into a bag of depth images with /truth topics."""
-    from dataclasses import replace
-    from itertools import chain, count, islice
-
-    from pointsight.io.bag_writer import BagWriter
     from pointsight.io.datasets.depth import FRAME
-    from pointsight.io.scan_messages import write_scans
     from pointsight.simulation.rooms.library import Library
     from pointsight.simulation.rooms.views import room_views, room_walk
 
@@ -37,9 +33,4 @@ def rooms(
     else:
         views = (room_views(each, library, width=width, height=height, noisy=noise, kind=room) for each in count(seed))
         scans = islice(chain.from_iterable(views), frames)
-    if compact:
-        scans = (replace(scan, labels=None, flow=None) for scan in scans)
-    with progress() as bar, BagWriter(output, overwrite=overwrite, compress=True) as bag:
-        write_scans(bag, bar.track(scans, frames, description="rooms"), FRAME, compress_depth=compact)
-    console.print(f"Frames: {frames}")
-    console.print(f"Bag:    {output}")
+    write_bag(output, scans, frames, FRAME, compact=compact, overwrite=overwrite)

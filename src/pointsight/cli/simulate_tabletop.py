@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -13,6 +12,7 @@ from rich.table import Table
 from typer import Argument, Option
 
 from pointsight.cli.console import console, progress
+from pointsight.cli.simulate_bag import Bag, Compact, Overwrite, write_bag
 from pointsight.errors import PointsightError
 
 if TYPE_CHECKING:
@@ -82,27 +82,23 @@ def grasps(
 
 
 def tabletop(
-    output: Annotated[Path, Option("--output", "-o", help="The bag to write.")],
+    output: Bag,
     meshes: Meshes = None,
     frames: Annotated[int, Option(min=1, help="How many tables, packed and piled in turn.")] = 10,
     seed: Seed = 0,
-    compact: Annotated[bool, Option("--compact", help="Keep only boxes and poses as truth.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the bag if it exists.")] = False,
+    compact: Compact = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Render tables as the grasp benchmark sees them into a bag with /truth topics."""
     import numpy as np
 
-    from pointsight.io.bag_writer import BagWriter
-    from pointsight.io.scan_messages import CAMERA_FRAME, write_scans
+    from pointsight.io.scan_messages import CAMERA_FRAME
     from pointsight.simulation.tabletop.rounds import fitting_layout
     from pointsight.simulation.tabletop.views import table_scan
 
     items, rng = _items(meshes), np.random.default_rng(seed)
     scans = (table_scan(fitting_layout(rng, items, KINDS[n % 2]), n, rng) for n in range(frames))
-    with progress() as bar, BagWriter(output, overwrite=overwrite, compress=True) as bag:
-        kept = (replace(scan, labels=None) if compact else scan for scan in scans)
-        write_scans(bag, bar.track(kept, frames, description="tables"), CAMERA_FRAME, compress_depth=compact)
-    console.print(f"Frames: {frames}\nBag:    {output}")
+    write_bag(output, scans, frames, CAMERA_FRAME, compact=compact, overwrite=overwrite)
 
 
 def _items(meshes: Path | None) -> list[Item]:
