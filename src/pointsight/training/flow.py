@@ -15,7 +15,7 @@ from pointsight.models.flownet3d import FlowNet3D, FlowNet3DSettings
 from pointsight.perception.learned_flow import displacements
 from pointsight.training.flow_pairs import Pair, crop, pairs_of
 from pointsight.training.recipe import Recipe
-from pointsight.training.sources import draw_source
+from pointsight.training.sources import draw_source, locate
 from pointsight.training.street.recipe import Source
 from pointsight.training.task import Task, load_or_build
 
@@ -93,7 +93,7 @@ def _pairs(source: Source, root: Path, first_seed: int) -> list[Pair]:
         seeds = range(first_seed, first_seed + (source.simulate or 0))
         pairs = [pair for seed in seeds for pair in pairs_of(street_drive(seed, 2))]
     else:
-        dataset = open_dataset(root / source.path, source.split)
+        dataset = open_dataset(locate(root, source.path), source.split)
         pairs = [pair for drive in dataset.drives for pair in pairs_of(map(dataset.__getitem__, drive))]
     if not pairs:
         raise PointsightError(f"{source.path or 'the simulation'} holds no two consecutive sweeps with known flow")

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from pointsight.training.recipe import Strict
 
-# The first seeds of simulated streets and rooms. Benchmarks and tests stay below them.
+# The first seeds of simulated streets and rooms, far from those that benchmarks and users pick.
 TRAINING_SEEDS, VALIDATION_SEEDS = 1_000_000, 9_000_000
 
 
@@ -22,6 +22,11 @@ class PathOrSimulated(Strict):
         if (self.path is None) == (self.simulate is None):
             raise ValueError("a source needs either `path` or `simulate`")
         return self
+
+
+def locate(root: Path, path: Path) -> Path:
+    """Where a recipe's data lies. No shell has seen either path, so `~` is expanded here."""
+    return root.expanduser() / path.expanduser()
 
 
 def draw_source(shares: Sequence[float], rng: np.random.Generator) -> int:

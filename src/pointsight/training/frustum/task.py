@@ -23,6 +23,7 @@ from pointsight.training.frustum.losses import losses
 from pointsight.training.frustum.recipe import FrustumRecipe
 from pointsight.training.frustum.shelf import MOST_POINTS, SHADES, Shelf
 from pointsight.training.frustum.sources import load_shelf
+from pointsight.training.sources import locate
 from pointsight.training.task import Task, headlines, load_or_build
 
 HEADLINES = ("kitti/*/3d/moderate/r40", "kitti/car/bev/moderate/r40")
@@ -44,8 +45,8 @@ class FrustumTask(Task):
             ours.load_state_dict(
                 {name: theirs[name] for name in shapes if theirs[name].shape == shapes[name]}, strict=False
             )
-        classes = self.network.settings.classes
-        shelves = [load_shelf(source, classes, recipe.data_root, recipe.cache or cache) for source in recipe.data]
+        classes, cache = self.network.settings.classes, (recipe.cache or cache).expanduser()
+        shelves = [load_shelf(source, classes, recipe.data_root, cache) for source in recipe.data]
         chances = np.concatenate(
             [source.share * shelf.chances() for source, shelf in zip(recipe.data, shelves, strict=True)]
         )
@@ -91,8 +92,8 @@ class FrustumTask(Task):
         settings = PipelineSettings(
             stages="frustum", device=self.recipe.device, threads=self.recipe.threads, min_score=0
         )
-        pipeline, found = Pipeline(settings, network), read_sightings(root / validation.detections)
-        for scan in open_dataset(root / validation.path, validation.split):
+        pipeline, found = Pipeline(settings, network), read_sightings(locate(root, validation.detections))
+        for scan in open_dataset(locate(root, validation.path), validation.split):
             sightings = Sightings(scan.camera, *found.get(scan.name, NOTHING)) if scan.camera else None
             scorer.add(scan, pipeline(Frame(scan.cloud, sightings=sightings)).boxes)
         return headlines(scorer.scores(), HEADLINES)

@@ -12,6 +12,7 @@ from torch.nn import functional
 from pointsight.geometry.arrays import Floats
 from pointsight.models.grasp_scorer import MIRRORED_FACTS, MIRRORED_POINTS, GraspScorer, GraspScorerSettings
 from pointsight.training.recipe import Recipe
+from pointsight.training.sources import locate
 from pointsight.training.task import Task, load_or_build
 
 CALIBRATION_SEEDS, VALIDATION_SEEDS = 10**9, 2 * 10**9  # where their episodes start
@@ -43,7 +44,7 @@ class GraspTask(Task):
 
         self.recipe = recipe
         self.network = load_or_build(GraspScorer, recipe.model, recipe.weights)
-        meshes = read_items(recipe.data_root / recipe.meshes, "train") if recipe.meshes else []
+        meshes = read_items(locate(recipe.data_root, recipe.meshes), "train") if recipe.meshes else []
         items = meshes * 2 + procedural_items(recipe.procedural)  # scans count double
         cast = zlib.crc32(" ".join(item.name for item in items).encode())  # episodes name their items by number
         self.episodes = Episodes(items, recipe.guide, cache / f"episodes-{cast:08x}")

@@ -18,7 +18,7 @@ from pointsight.simulation.rooms.views import room_views
 from pointsight.training.indoor.recipe import RoomSource
 from pointsight.training.indoor.sample import RoomSample
 from pointsight.training.indoor.targets import make_sample
-from pointsight.training.sources import TRAINING_SEEDS, VALIDATION_SEEDS
+from pointsight.training.sources import TRAINING_SEEDS, VALIDATION_SEEDS, locate
 
 VIEWS = 6  # of each simulated room
 AS_RECORDED = 0.5  # the share of a data set's samples that get no other camera's faults
@@ -31,7 +31,7 @@ class RoomFrames:
     def __init__(self, source: RoomSource, root: Path, *, validation: bool = False) -> None:
         self.source, self._first_seed = source, VALIDATION_SEEDS if validation else TRAINING_SEEDS
         self._made_again = partial(RoomFrames, source, root, validation=validation)
-        path = source.path and root / source.path.expanduser()
+        path = source.path and locate(root, source.path)
         self._dataset = None if path is None or source.simulate else open_dataset(path, source.split)
         self._library = Library(path if source.simulate else None, source.split or "train")
         self.places = source.simulate or len(self._dataset or ())

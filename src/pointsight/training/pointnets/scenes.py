@@ -16,6 +16,7 @@ from pointsight.io.point_sets.scenes import read_scenes
 from pointsight.models.scenes import SceneSegmenter, SceneSettings, Thinned
 from pointsight.models.weights import load_weights
 from pointsight.training.pointnets.common import PointRecipe, PointSource, beside, draw_seed, start_from
+from pointsight.training.sources import locate
 from pointsight.training.task import Task
 
 
@@ -34,19 +35,19 @@ class SceneTask(Task):
         model = load_weights(recipe.weights, SceneSegmenter).settings if recipe.weights else recipe.model
         self.points = model.points
         self.scenes: list[tuple[Thinned, Ints]] = []
-        for scene in read_scenes(recipe.data_root / recipe.data.path, recipe.data.split):
+        for scene in read_scenes(locate(recipe.data_root, recipe.data.path), recipe.data.split):
             if (scene.label != NO_LABEL).any():
                 points, of_point = Thinned.of(scene.xyz, scene.colour, model)
                 label = np.empty(len(points), np.uint16)
                 label[of_point] = scene.label
                 self.scenes.append((Thinned(points, of_point[:0].copy()), label))
         if not self.scenes:
-            raise PointsightError(f"{recipe.data_root / recipe.data.path} holds no labelled points")
+            raise PointsightError(f"{locate(recipe.data_root, recipe.data.path)} holds no labelled points")
         self.network = start_from(recipe.weights, SceneSegmenter, model, classes=scene.names)
         counts = sum(np.bincount(label, minlength=NO_LABEL)[: len(scene.names)] for _, label in self.scenes)
         self.class_weights = (1 / np.sqrt(0.005 + counts / np.sum(counts))).astype(np.float32)
         if recipe.validation:  # a wrong path should stop the run now, and not at its end
-            next(read_scenes(recipe.data_root / recipe.validation.path, recipe.validation.split), None)
+            next(read_scenes(locate(recipe.data_root, recipe.validation.path), recipe.validation.split), None)
 
     def batch(self, rng: np.random.Generator) -> tuple[Floats, Ints, int]:
         blocks, labels = [], []
@@ -72,7 +73,7 @@ class SceneTask(Task):
             return {}
         tally = Tally()
         tally.periods = 1
-        for names, xyz, label, colour in read_scenes(self.recipe.data_root / source.path, source.split):
+        for names, xyz, label, colour in read_scenes(locate(self.recipe.data_root, source.path), source.split):
             if len(xyz):
                 result = network.segment(xyz, colour)
                 tally_labels(tally, Labels(names, label, result.confidence, result.instance), result)

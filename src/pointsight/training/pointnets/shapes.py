@@ -21,7 +21,7 @@ from pointsight.models.weights import load_weights
 from pointsight.ops.points import farthest_points, group
 from pointsight.simulation.parts import simulated_shape
 from pointsight.training.pointnets.common import PointRecipe, beside, draw_seed, start_from
-from pointsight.training.sources import PathOrSimulated
+from pointsight.training.sources import PathOrSimulated, locate
 from pointsight.training.task import Task
 
 KEPT = 1024  # points of each training shape, at least, for a classifier's steps to sample from
@@ -128,7 +128,7 @@ def _read(recipe: ShapeRecipe, *, parts: bool) -> tuple[Iterable[Shape], Iterabl
         if source.path is None:
             return map(simulated_shape, range(first_seed, first_seed + (source.simulate or 0)))
         reader = read_shapenet_part if parts else read_modelnet
-        return reader(recipe.data_root / source.path, source.split or usual_split)
+        return reader(locate(recipe.data_root, source.path), source.split or usual_split)
 
     return read(recipe.data, "train", 0), read(recipe.validation, "test", VALIDATION_SEEDS) if recipe.validation else ()
 

@@ -11,7 +11,7 @@ from pointsight.models.voting import VotingSettings
 from pointsight.perception.level import Leveller
 from pointsight.perception.points import UsablePoints
 from pointsight.simulation.cache import cached_arrays, fingerprint
-from pointsight.training.sources import TRAINING_SEEDS, VALIDATION_SEEDS
+from pointsight.training.sources import TRAINING_SEEDS, VALIDATION_SEEDS, locate
 from pointsight.training.street.recipe import Source
 from pointsight.training.street.sample import Sample
 from pointsight.training.street.targets import Targets
@@ -24,7 +24,7 @@ KEPT = 250  # samples of each data set that stay in memory
 class Samples:
     def __init__(self, source: Source, model: VotingSettings, root: Path, cache: Path, *, validation: bool = False):
         self.source, self.targets = source, Targets(model, source)
-        self.dataset = None if source.path is None else open_dataset(root / source.path.expanduser(), source.split)
+        self.dataset = None if source.path is None else open_dataset(locate(root, source.path), source.split)
         self.has_labels = self.dataset is None or bool(self.dataset.label_names)
         self.teacher: Teacher | None = None
         self._first_seed = VALIDATION_SEEDS if validation else TRAINING_SEEDS

@@ -26,6 +26,7 @@ from pointsight.ops.sparse.grid import Grid
 from pointsight.perception.tabletop.separate import separate
 from pointsight.simulation.tabletop.clutter import SURROUNDINGS, TABLE, View
 from pointsight.training.recipe import Recipe
+from pointsight.training.sources import locate
 from pointsight.training.tabletop.tables import SimulatedTables, real_views, varied
 from pointsight.training.task import Task, load_or_build
 
@@ -61,8 +62,8 @@ class InstanceTask(Task):
     def __init__(self, recipe: InstanceRecipe, cache: Path) -> None:
         self.network = load_or_build(InstanceNetwork, recipe.model, recipe.weights)
         self.recipe, self.voxel, root = recipe, self.network.settings.voxel, recipe.data_root
-        self.tables = SimulatedTables(recipe.meshes and root / recipe.meshes, recipe.procedural, recipe.seed)
-        self.real = real_views(root / recipe.scenes, "train") if recipe.scenes else []
+        self.tables = SimulatedTables(recipe.meshes and locate(root, recipe.meshes), recipe.procedural, recipe.seed)
+        self.real = real_views(locate(root, recipe.scenes), "train") if recipe.scenes else []
 
     def batch(self, rng: np.random.Generator) -> list[Example]:
         examples: list[Example] = []
@@ -98,7 +99,7 @@ class InstanceTask(Task):
         rng = np.random.default_rng([self.recipe.seed, 1])
         sets = {"simulated": [self.tables.view(rng) for _ in range(self.recipe.validated)]}
         if self.recipe.scenes:
-            sets["real"] = real_views(self.recipe.data_root / self.recipe.scenes, "val")
+            sets["real"] = real_views(locate(self.recipe.data_root, self.recipe.scenes), "val")
         counts = {
             name: [match_instances(separate(network, xyz, eye).instance, number.clip(0)) for xyz, number, eye in views]
             for name, views in sets.items()
