@@ -35,3 +35,9 @@ def test_data_without_flow_is_refused(data, tmp_path):
     kind, recipe = load_recipe("flownet3d", ["data=[{path: semantickitti, split: '08'}]"], data("semantickitti").parent)
     with pytest.raises(PointsightError, match="tracking data"):
         kind(recipe, tmp_path)
+
+
+def test_a_simulated_source_has_the_sensor_and_height_that_it_names(tmp_path):
+    kind, recipe = load_recipe("flownet3d", ["data=[{simulate: 1, sensor: vlp16, height: 0.5}]", "validation={}"])
+    ((pair,),), (wanted,) = kind(recipe, tmp_path).sources, pairs_of(street_drive(0, 2, "vlp16", height=0.5))
+    np.testing.assert_array_equal(pair.current, wanted.current)

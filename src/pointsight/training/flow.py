@@ -91,7 +91,8 @@ def _pairs(source: Source, root: Path, first_seed: int) -> list[Pair]:
         from pointsight.simulation.street import street_drive
 
         seeds = range(first_seed, first_seed + (source.simulate or 0))
-        pairs = [pair for seed in seeds for pair in pairs_of(street_drive(seed, 2))]
+        drives = (street_drive(seed, 2, source.sensor, height=source.height) for seed in seeds)
+        pairs = [pair for drive in drives for pair in pairs_of(drive)]
     else:
         dataset = open_dataset(locate(root, source.path), source.split)
         pairs = [pair for drive in dataset.drives for pair in pairs_of(map(dataset.__getitem__, drive))]
