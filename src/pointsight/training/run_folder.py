@@ -19,7 +19,8 @@ class RunFolder:
     def __init__(self, path: Path, recipe: Recipe) -> None:
         self.path, self.cache, self._checkpoint = path, path / "cache", path / "checkpoint.pt"
         self._recipe = recipe.model_dump(mode="json", exclude=MAY_CHANGE)
-        if path.exists() and not self.cache.is_dir() and (path.is_file() or any(path.iterdir())):
+        is_run = self.cache.is_dir() or (self._checkpoint.is_file() and (path / "recipe.json").is_file())
+        if path.exists() and not is_run and (path.is_file() or any(path.iterdir())):
             raise PointsightError(f"{path} exists and is not a training run; choose another folder")
         self.cache.mkdir(parents=True, exist_ok=True)
 
