@@ -15,6 +15,7 @@ from pointsight.geometry.pose import make_pose
 from pointsight.io.recording import open_recording
 from pointsight.simulation.tabletop import items as reading
 from pointsight.simulation.tabletop.items import HELD_OUT, Item, read_items, volume
+from pointsight.simulation.tabletop.journal import Journal
 from pointsight.simulation.tabletop.procedural import procedural_items
 from pointsight.simulation.tabletop.rounds import fitting_layout, play_round, share
 from pointsight.simulation.tabletop.world import World
@@ -135,6 +136,13 @@ def test_the_benchmark_clears_tables_and_resumes(tmp_path, capsys):
     assert capsys.readouterr().out == printed
     assert command("simulate", "grasps", "-o", output, "--set", "min_grasp_score=0.9") == 1
     assert "other min_grasp_score" in capsys.readouterr().err and output.stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize("record", [{"rounds": {}}, {"terms": {}, "rounds": {"pile/scorer/0": [{"score": 1}]}}])
+def test_a_damaged_record_of_rounds_is_named(tmp_path, record):
+    (path := tmp_path / "rounds.json").write_text(json.dumps({"format": 1, **record}))
+    with pytest.raises(PointsightError, match=r"rounds\.json"):
+        Journal(path, {"objects": []})
 
 
 def test_tables_are_written_to_a_bag(tmp_path):

@@ -19,14 +19,15 @@ class Journal:
         self.rounds: dict[str, list[Try]] = {}
         if path and path.exists():
             with reading(path):
-                stored = json.loads(path.read_bytes())
-            if not isinstance(stored, dict) or stored.get("format") != FORMAT or "rounds" not in stored:
-                raise PointsightError(f"{path} exists and is not a record of grasp rounds; choose another output")
-            if changed := [
-                key for key, value in self._head["terms"].items() if stored["terms"].get(key, value) != value
-            ]:
-                raise PointsightError(f"{path} was played with other {', '.join(changed)}; choose another output")
-            self.rounds = {name: [Try(**each) for each in tries] for name, tries in stored["rounds"].items()}
+                self.rounds = self._read(path)
+
+    def _read(self, path: Path) -> dict[str, list[Try]]:
+        stored = json.loads(path.read_bytes())
+        if not isinstance(stored, dict) or stored.get("format") != FORMAT or not {"terms", "rounds"} <= stored.keys():
+            raise PointsightError(f"{path} exists and is not a record of grasp rounds; choose another output")
+        if changed := [key for key, value in self._head["terms"].items() if stored["terms"].get(key, value) != value]:
+            raise PointsightError(f"{path} was played with other {', '.join(changed)}; choose another output")
+        return {name: [Try(**each) for each in tries] for name, tries in stored["rounds"].items()}
 
     def add(self, name: str, tries: list[Try]) -> None:
         self.rounds[name] = tries
