@@ -33,7 +33,7 @@ def write_folder(folder: Path, scans: Iterable[Scan]) -> None:
 
 
 def compacted(scan: Scan) -> Scan:
-    """Thinned, and rounded to binary fractions, which compress well. Labels and flow would no longer fit, so they go."""
+    """Thinned, rounded to binary fractions, which compress well, and without the truth that repeats every point."""
     thin = scan.cloud[:: 1 + len(scan.cloud) // COMPACT_POINTS]
     assert thin.intensity is not None
     cloud = replace(thin, xyz=np.round(thin.xyz * 64) / 64, intensity=np.round(thin.intensity * 16) / 16)

@@ -72,4 +72,4 @@ class Samples:
         """Casting a sweep takes far longer than reading it back, so each is kept on disk."""
         path = self._folder / f"{self._first_seed + index}.npz"
         with cached_arrays(path, lambda: asdict(self._prepare(index))) as arrays:
-            return Sample(**{**arrays, "eye": float(arrays["eye"])})
+            return Sample(**{name: arrays[name] for name in arrays if name != "eye"}, eye=float(arrays["eye"]))
