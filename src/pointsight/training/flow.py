@@ -12,12 +12,12 @@ from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats
 from pointsight.io.datasets import open_dataset
 from pointsight.models.flownet3d import FlowNet3D, FlowNet3DSettings
-from pointsight.models.weights import load_weights
 from pointsight.perception.learned_flow import displacements
 from pointsight.training.flow_pairs import Pair, crop, pairs_of
 from pointsight.training.recipe import Recipe
+from pointsight.training.sources import draw_source, locate
 from pointsight.training.street.recipe import Source
-from pointsight.training.task import Task
+from pointsight.training.task import Task, load_or_build
 
 PITCH = 40.0  # m between the crops of a batch, which lie side by side in one cloud and so need no padding
 MOVING = 0.05  # m between sweeps
@@ -37,18 +37,17 @@ class FlowTask(Task):
 
     def __init__(self, recipe: FlowRecipe, cache: Path) -> None:
         self.recipe = recipe
-        self.network = load_weights(recipe.weights, FlowNet3D) if recipe.weights else FlowNet3D(recipe.model)
+        self.network = load_or_build(FlowNet3D, recipe.model, recipe.weights)
         self.sources = [_pairs(source, recipe.data_root, 0) for source in recipe.data]
         self.validation = {
             name: _pairs(source, recipe.data_root, VALIDATION_SEEDS) for name, source in recipe.validation.items()
         }
 
     def batch(self, rng: np.random.Generator) -> tuple[Floats, ...]:
-        shares = np.array([source.share for source in self.recipe.data])
         crops: list[tuple[Floats, Floats, Floats]] = []
         points = 0
         while points < self.recipe.batch_points:
-            pairs = self.sources[rng.choice(len(shares), p=shares / shares.sum())]
+            pairs = self.sources[draw_source([source.share for source in self.recipe.data], rng)]
             previous, current, moved = crop(pairs[rng.integers(len(pairs))], rng)
             if len(previous):
                 place = PITCH * np.array([*divmod(len(crops), 6), 0], np.float32)
@@ -92,9 +91,10 @@ def _pairs(source: Source, root: Path, first_seed: int) -> list[Pair]:
         from pointsight.simulation.street import street_drive
 
         seeds = range(first_seed, first_seed + (source.simulate or 0))
-        pairs = [pair for seed in seeds for pair in pairs_of(street_drive(seed, 2))]
+        drives = (street_drive(seed, 2, source.sensor, height=source.height) for seed in seeds)
+        pairs = [pair for drive in drives for pair in pairs_of(drive)]
     else:
-        dataset = open_dataset(root / source.path, source.split)
+        dataset = open_dataset(locate(root, source.path), source.split)
         pairs = [pair for drive in dataset.drives for pair in pairs_of(map(dataset.__getitem__, drive))]
     if not pairs:
         raise PointsightError(f"{source.path or 'the simulation'} holds no two consecutive sweeps with known flow")

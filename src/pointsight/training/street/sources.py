@@ -1,11 +1,8 @@
 """A recipe's source as a sequence of samples."""
 
-import hashlib
-import os
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
-
-import numpy as np
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.scan import Scan
@@ -13,6 +10,8 @@ from pointsight.io.datasets import open_dataset
 from pointsight.models.voting import VotingSettings
 from pointsight.perception.level import Leveller
 from pointsight.perception.points import UsablePoints
+from pointsight.simulation.cache import cached_arrays, fingerprint
+from pointsight.training.sources import TRAINING_SEEDS, VALIDATION_SEEDS, locate
 from pointsight.training.street.recipe import Source
 from pointsight.training.street.sample import Sample
 from pointsight.training.street.targets import Targets
@@ -20,19 +19,18 @@ from pointsight.training.street.teacher import Teacher
 
 MAX_RANGE = 100.0  # metres
 KEPT = 250  # samples of each data set that stay in memory
-TRAINING_SEEDS, VALIDATION_SEEDS = 1_000_000, 9_000_000  # the first of each; other uses of the simulator stay below
 
 
 class Samples:
     def __init__(self, source: Source, model: VotingSettings, root: Path, cache: Path, *, validation: bool = False):
         self.source, self.targets = source, Targets(model, source)
-        self.dataset = None if source.path is None else open_dataset(root / source.path.expanduser(), source.split)
+        self.dataset = None if source.path is None else open_dataset(locate(root, source.path), source.split)
         self.has_labels = self.dataset is None or bool(self.dataset.label_names)
         self.teacher: Teacher | None = None
         self._first_seed = VALIDATION_SEEDS if validation else TRAINING_SEEDS
         self._kept: dict[int, Sample] = {}
         classes = (model.labels, model.boxes, source.names, source.unboxed, source.sensor, source.height)
-        self._folder = cache / hashlib.sha256(repr(classes).encode()).hexdigest()[:12]
+        self._folder = cache / fingerprint(*classes)
 
     def __len__(self) -> int:
         return self.source.simulate or len(self.dataset or ())
@@ -52,6 +50,9 @@ class Samples:
 
         return street_scan(self._first_seed + index, self.source.sensor, height=self.source.height)
 
+    def scans(self) -> Iterator[Scan]:
+        return map(self.scan, range(len(self)))
+
     def _prepare(self, index: int) -> Sample:
         scan = self.scan(index)
         if scan.boxes is None and scan.labels is None:
@@ -70,10 +71,5 @@ class Samples:
     def _simulated(self, index: int) -> Sample:
         """Casting a sweep takes far longer than reading it back, so each is kept on disk."""
         path = self._folder / f"{self._first_seed + index}.npz"
-        if not path.exists():
-            self._folder.mkdir(exist_ok=True)
-            partial = path.with_suffix(f".{os.getpid()}.npz")
-            np.savez(partial, **asdict(self._prepare(index)))
-            partial.replace(path)
-        with np.load(path) as arrays:
-            return Sample(**{**arrays, "eye": float(arrays["eye"])})
+        with cached_arrays(path, lambda: asdict(self._prepare(index))) as arrays:
+            return Sample(**{name: arrays[name] for name in arrays if name != "eye"}, eye=float(arrays["eye"]))
