@@ -18,6 +18,7 @@ from pointsight.io.datasets.plain import file_stamps
 from pointsight.io.kitti_labels import KittiObjects, read_objects
 from pointsight.io.recording import open_recording
 from pointsight.io.scan_messages import write_scans
+from pointsight.io.sighting_files import read_sightings
 from pointsight.io.truth import read_scans
 
 CALIBRATION = (
@@ -82,6 +83,22 @@ def test_kitti_boxes_are_in_the_lidars_frame(kitti):
     np.testing.assert_allclose(
         back.rect[0], [600 - 700 * 2.9 / 8, 180 - 700 / 16, 600 - 700 * 1.1 / 12, 180 + 1050 / 8]
     )
+
+
+def test_a_bag_that_also_holds_2d_detections_gives_its_truth(kitti, tmp_path):
+    with BagWriter(tmp_path / "bag") as bag:
+        write_scans(bag, open_dataset(kitti, "val"), sightings={})
+    with open_recording(bag.path) as recording:
+        assert "/detections_2d" in recording.topics
+        [scan] = read_scans(recording)
+    assert (scan.frame_id, list(scan.boxes.name), len(scan.cloud)) == ("lidar", ["van"], 1)
+
+
+def test_2d_detections_reach_the_frames_of_a_sequence(tracking, tmp_path):
+    lines = [f"image_02/{image}.png car 0.9 10 20 30 40\n" for image in ("0003/000001", "0004/000002")]
+    (tmp_path / "boxes.txt").write_text("".join(lines))
+    with open_recording(tracking, sightings=read_sightings(tmp_path / "boxes.txt")) as recording:
+        assert [len(each.decode().detections) for each in recording.messages(["/detections_2d"])] == [0, 1, 0]
 
 
 def test_boxes_beside_and_behind_the_camera_are_clipped(kitti):

@@ -13,10 +13,12 @@ NOTHING: Found = np.empty((0, 4)), np.empty(0, np.str_), np.empty(0)
 
 
 def read_sightings(path: Path) -> dict[str, Found]:
-    """By the stem of each image's name."""
+    """By scan: the stem of each image's name, and also FOLDER/STEM, which is how a sequence's scans are named."""
     rows = read_words(path, [7], "an image, a class, a score, and a box's left, top, right and bottom")
     table, frames = to_numbers([row[2:] for row in rows], 5, path), defaultdict(list)
     names = np.array([NUMBERED.get(row[1], row[1]) for row in rows], np.str_)
     for number, row in enumerate(rows):
-        frames[Path(row[0]).stem].append(number)
-    return {stem: (table[lines, 1:], names[lines], table[lines, 0]) for stem, lines in frames.items()}
+        image = Path(row[0])
+        for scan in {image.stem, *(f"{folder}/{image.stem}" for folder in image.parts[:-1])}:
+            frames[scan].append(number)
+    return {scan: (table[lines, 1:], names[lines], table[lines, 0]) for scan, lines in frames.items()}

@@ -34,7 +34,7 @@ def read_scans(recording: Recording) -> Iterator[DatasetScan]:
         return
     held = {name for name, topic in recording.topics.items() if TOPICS.get(name) == topic.type}
     gatherer = _Gatherer()
-    for message in recording.messages(held - {"/image/compressed", "/depth/image"}):
+    for message in recording.messages(held - {"/image/compressed", "/detections_2d", "/depth/image"}):
         gatherer.add(message.topic, message.decode())
         if len(gatherer.scans) > OPEN_FRAMES:
             yield gatherer.scans.pop(next(iter(gatherer.scans)))
