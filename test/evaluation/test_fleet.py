@@ -7,7 +7,8 @@ import pytest
 from pytest import approx
 
 from pointsight.errors import PointsightError
-from pointsight.evaluation.fleet import bag_names, run_bags
+from pointsight.evaluation.fleet import bag_names, fingerprint, run_bags
+from pointsight.evaluation.many import members
 from pointsight.evaluation.workers import CRASH, run_jobs
 
 
@@ -70,6 +71,35 @@ def test_scores_are_kept_until_the_bag_or_the_options_change(arguments, drive, r
     result_bag(results / "south", drive(30, seed=3))
     assert run_eval(results, *truth)["ap/car/3d/all"] == approx(97)
     assert run_eval(results, *truth, "--max-range", 20, "--workers", 1)["boxes/car/objects/all"] == 100
+
+
+@pytest.mark.parametrize(
+    ("files", "meant"),
+    [
+        (["east.bag", "west.mcap", "notes.txt"], ["east.bag", "west.mcap"]),
+        (["east/east_0.db3.zstd", "west/west_0.db3.zstd"], ["east", "west"]),
+        (["east/east_0.mcap", "west.partial/west_0.mcap", "north.bag"], ["east", "north.bag"]),
+        (["drive_0.bag", "drive_1.bag"], [""]),
+        (["east.mcap", "west.mcap", "metadata.yaml"], [""]),
+    ],
+)
+def test_a_folder_of_bags_stands_for_all_of_them(tmp_path, files, meant):
+    for name in files:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert members([tmp_path]) == [tmp_path / name for name in meant]
+
+
+def test_a_change_behind_a_linked_folder_is_noticed(tmp_path):
+    root, labels = tmp_path / "set", tmp_path / "labels"
+    for folder in (root, labels):
+        folder.mkdir()
+    (root / "label_2").symlink_to(labels)
+    (labels / "back").symlink_to(root)
+    before = fingerprint(root)
+    assert fingerprint(root) == before
+    (labels / "0.txt").write_text("car")
+    assert fingerprint(root) != before
 
 
 def test_runs_skip_only_what_is_whole_and_current(tmp_path):

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +12,7 @@ from typing import Any
 
 from pointsight.errors import PointsightError
 from pointsight.evaluation.workers import run_jobs
+from pointsight.io.text import absolute
 
 BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 RECEIPT_FORMAT = 1
@@ -43,7 +43,7 @@ def run_bags(
     `settings` is any text that changes when the answers would. A receipt beside each output says what it was made
     from, so one that is out of date is never taken for done, nor replaced unless `overwrite` is set.
     """
-    folder, sources = absolute(folder), [absolute(source) for source in sources]
+    folder, sources = absolute(folder), [absolute(source) for source in sources]  # a worker may start elsewhere
     folder.mkdir(parents=True, exist_ok=True)
     pending = []
     for source, name in zip(sources, bag_names(sources), strict=True):
@@ -80,14 +80,19 @@ def bag_names(paths: Sequence[Path]) -> list[str]:
 
 def fingerprint(path: Path) -> str:
     """Changes when a file at or under `path` does, going by names, sizes and times."""
-    files = sorted(file for file in [path, *path.rglob("*")] if file.is_file())
+    files = _walk(path, set(path.resolve().parents))
     listing = [(str(file.relative_to(path)), (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]
     return hashlib.sha256(json.dumps([path.name, listing]).encode()).hexdigest()
 
 
-def absolute(path: Path) -> Path:
-    """For workers, whose working folder may differ. Links keep their own names."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
+def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
+    """Files, also in linked folders, which data sets are often put together from. `seen` folders are left out."""
+    if path.is_file():
+        yield path
+    elif path.is_dir() and path.resolve() not in seen:
+        seen.add(path.resolve())
+        for child in sorted(path.glob("*")):
+            yield from _walk(child, seen)
 
 
 def _make(job: Callable[[Path, Path], Any], source: Path, output: Path, receipt: str) -> Any:

@@ -1,8 +1,6 @@
 """Scores many recordings, and merges their statistics."""
 
 import json
-import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,11 +12,12 @@ import numpy as np
 
 from pointsight.errors import PointsightError
 from pointsight.evaluation.evaluate import Evaluation, Options, evaluate
-from pointsight.evaluation.fleet import BAG_SUFFIXES, absolute, bag_names, fingerprint
+from pointsight.evaluation.fleet import bag_names, fingerprint
 from pointsight.evaluation.scorer import all_scores
 from pointsight.evaluation.tally import Sample, Scores, Table, Tally
 from pointsight.evaluation.workers import run_jobs
-from pointsight.io.text import list_files
+from pointsight.io.bags.files import bags_in
+from pointsight.io.text import absolute
 from pointsight.share import version
 
 KEPT_FORMAT = 1
@@ -49,7 +48,7 @@ class Scored:
 
 def members(paths: Sequence[Path]) -> list[Path]:
     """The recordings meant: a folder of bags, such as `pointsight run` makes of several, stands for all of them."""
-    return [member for path in paths for member in _bags_in(absolute(path)) or [absolute(path)]]
+    return [member for path in paths for member in bags_in(absolute(path)) or [absolute(path)]]
 
 
 def pair_up(runs: Sequence[Sequence[Path]], truths: Sequence[Path]) -> list[Bag]:
@@ -94,14 +93,6 @@ def merge(scored: Sequence[Scored]) -> Evaluation:
     parts = [part.evaluation for part in sorted(scored, key=lambda part: part.bag.name) if part.evaluation]
     tallies = [Tally.merged(run) for run in zip(*(part.tallies for part in parts), strict=True)]
     return Evaluation(tallies, list(dict.fromkeys(note for part in parts for note in part.notes)))
-
-
-def _bags_in(folder: Path) -> list[Path]:
-    _, names, _ = next(os.walk(folder), ("", [], []))
-    folders = [folder / name for name in sorted(names) if not re.search(r"^\.|\.partial\d*$", name)]
-    if (folder / "metadata.yaml").exists() or not any(list_files(child, *BAG_SUFFIXES) for child in folders):
-        return []
-    return folders + list_files(folder, *BAG_SUFFIXES)
 
 
 def _save(path: Path, key: str, evaluation: Evaluation) -> None:

@@ -1,5 +1,6 @@
 """Text files and tables of numbers, with errors that name the file."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -56,6 +57,11 @@ def to_numbers(rows: Sequence[Sequence[str | float]], columns: int, path: Path) 
 
 def read_numbers(path: Path, columns: int) -> Floats:
     return to_numbers(read_words(path, [columns], f"{columns} numbers"), columns, path)
+
+
+def absolute(path: Path | str) -> Path:
+    """Without `..`, but with links left as they are: their own names and places tell a bag's name or a layout."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def natural_order(path: Path) -> list[str | int]:

@@ -15,6 +15,7 @@ from pointsight.io.datasets import (
     sun_rgbd,
 )
 from pointsight.io.datasets.dataset import Dataset, DatasetScan
+from pointsight.io.text import absolute
 
 __all__ = ["Dataset", "DatasetScan", "open_dataset"]
 
@@ -36,7 +37,7 @@ LAYOUTS = (
 
 def open_dataset(path: Path | str, split: str | None = None) -> Dataset:
     """The scans at `path`: a data set's root, or a part of it such as training/ or one sequence's folder."""
-    path = Path(os.path.abspath(path))  # noqa: PTH100, since a link's own place tells the layout
+    path = absolute(path)
     if not path.exists():
         raise PointsightError(f"{path} does not exist")
     for find in LAYOUTS:
