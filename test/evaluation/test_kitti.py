@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from pointsight.evaluation.kitti import kitti_ap, tally_kitti
-from pointsight.evaluation.scorer import kitti_scores
+from pointsight.evaluation.scorer import Scorer
 from pointsight.evaluation.tally import Sample, Tally
 from pointsight.io.datasets import open_dataset
 from pointsight.io.kitti_labels import KittiObjects, read_objects
@@ -40,8 +40,11 @@ def test_boxes_in_the_lidars_frame_score_as_their_files_do(data, run_eval, truth
     boxes = {scan.name: read_objects(folder / f"{scan.name}.txt").boxes(scan.camera) for scan in scans}
     thin = [replace(scan, cloud=scan.cloud[:10], image=None) for scan in scans]
     results = result_bag(tmp_path / "results", [replace(scan, boxes=boxes[scan.name]) for scan in thin])
+    scorer = Scorer()
+    for scan in thin:
+        scorer.add(scan, boxes[scan.name])
     for scores in (
-        kitti_scores(data("kitti_object"), boxes),
+        scorer.scores(),
         run_eval(results, "--truth", data("kitti_object"), "--truth-frame", "lidar"),
         run_eval(results, "--truth", truth_bag(tmp_path / "truth", thin)),
     ):

@@ -1,8 +1,6 @@
 """Scores one recording, frame by frame."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from pointsight.evaluation.detection import Mistakes, box_scores, tally_boxes
 from pointsight.evaluation.drift import Drift, drift_scores
@@ -20,10 +18,9 @@ from pointsight.geometry.labels import Labels
 from pointsight.geometry.motion import Flow
 from pointsight.geometry.pose import Pose
 from pointsight.geometry.scan import Scan
-from pointsight.io.datasets import DatasetScan, open_dataset
+from pointsight.io.datasets import DatasetScan
 from pointsight.io.datasets.dataset import SECOND
-from pointsight.io.kitti_calibration import read_camera
-from pointsight.io.kitti_labels import KittiObjects, read_objects
+from pointsight.io.kitti_labels import KittiObjects
 
 LONGEST_GAP = 5 * SECOND  # within a drive, whose truth may be only its key frames
 # Each is scored if the results hold that kind of output on any frame. Frames without it then count as missed.
@@ -126,13 +123,3 @@ def all_scores(sample: Sample) -> Scores:
         if ("given", kind) in sample:
             scores |= metric(sample)
     return scores | latency_scores(sample)
-
-
-def kitti_scores(dataset_folder: Path | str, results: Mapping[str, Boxes]) -> Scores:
-    """KITTI's AP on the named frames of its object set, for boxes in the lidar's frame. No points are read."""
-    part, tally = open_dataset(dataset_folder).path, Tally()
-    for name, boxes in results.items():
-        tally.periods += 1
-        result = as_kitti(boxes, read_camera(part / "calib" / f"{name}.txt"), Rules())
-        tally_kitti(tally, read_objects(part / "label_2" / f"{name}.txt"), result)
-    return kitti_ap(Sample(tally))
