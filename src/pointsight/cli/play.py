@@ -33,7 +33,7 @@ def play(
     Give it the node's settings, above all its preset and topics.
     """
     from pointsight.io.recording import open_recording
-    from pointsight.io.topics import LISTED
+    from pointsight.io.topics import first_few
     from pointsight.runtime.settings import load_settings
 
     try:
@@ -46,8 +46,7 @@ def play(
         open_recording(bag) as recording,
         Player(recording, settings, to=to, into=into, timeout=timeout if step else None) as player,
     ):
-        if skipped := player.skipped:
-            names = ", ".join(skipped[:LISTED]) + f" and {len(skipped) - LISTED} more" * (len(skipped) > LISTED)
+        if names := first_few(player.skipped):
             errors.print(f"warning: skipping {names}: a type is not installed, or a name is not valid", style="yellow")
         try:
             _play(player, rate, loop, wait)

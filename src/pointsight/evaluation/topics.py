@@ -1,13 +1,12 @@
 """Which of a bag's topics hold results. They are told by type and fields, so that any stack's will do."""
 
 from collections.abc import Collection
-from contextlib import suppress
 
 from pointsight.errors import PointsightError
 from pointsight.io.messages.types import DETECTIONS, LABEL_INFO, ODOMETRY, POINT_CLOUD
 from pointsight.io.recording import Recording, Topic
+from pointsight.io.topics import TRUTH, namespace_of
 
-TRUTH = "/truth/"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 KINDS = {DETECTIONS: "boxes", ODOMETRY: "pose", LABEL_INFO: "names"}
 
@@ -45,14 +44,9 @@ def _kind(recording: Recording, topic: Topic) -> str | None:
         return None
     if topic.type != POINT_CLOUD:
         return KINDS.get(topic.type)
-    for message in recording.messages([topic.name]):
-        with suppress(PointsightError):  # the next one may be whole
-            fields = {field.name for field in message.decode().fields}
-            if "length" in fields:  # one point for each track
-                return None
-            return "flow" if {"vx", "vy", "vz"} <= fields else "labels" if "label" in fields else "points"
-    return None
-
-
-def namespace_of(topic: str) -> str:
-    return topic.rpartition("/")[0]
+    if (cloud := recording.first(topic.name)) is None:
+        return None
+    fields = {field.name for field in cloud.fields}
+    if "length" in fields:  # one point for each track
+        return None
+    return "flow" if {"vx", "vy", "vz"} <= fields else "labels" if "label" in fields else "points"

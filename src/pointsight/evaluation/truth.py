@@ -7,11 +7,11 @@ from pathlib import Path
 from pointsight.errors import PointsightError
 from pointsight.evaluation.bag_results import BagResults
 from pointsight.evaluation.label_folder import LabelFolder
-from pointsight.evaluation.topics import TRUTH
 from pointsight.io.datasets import DatasetScan, open_dataset
 from pointsight.io.datasets.dataset import choose, refuse_split
 from pointsight.io.recording import Recording
 from pointsight.io.text import list_files, read_lines
+from pointsight.io.topics import TRUTH
 from pointsight.io.truth import read_scans
 
 

@@ -2,25 +2,23 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from os.path import commonpath
 
-from pointsight.errors import PointsightError
 from pointsight.io.messages.images import is_depth
 from pointsight.io.messages.types import CAMERA_INFO, COMPRESSED_IMAGE, DETECTIONS_2D, IMAGE, Msg, frame_of
 from pointsight.io.recording import Recording
+from pointsight.io.topics import namespace_of
 
 TRANSPORTS = ("compressedDepth", "compressed")  # what image_transport appends to a topic, with the lossless one first
 # 16-bit images of other things, from depth cameras and Ouster's driver.
 NOT_DEPTH = re.compile(
     r"infra|(?<![a-z])(near)?ir(?![a-z])|amplitude|confidence|disparity|thermal|(range|signal|reflec)_"
 )
-PEEKED = 500  # messages at most
 
 
 def info_beside(image: str) -> str:
     """Where image_transport publishes an image's CameraInfo."""
-    return f"{_base(image).rpartition('/')[0]}/camera_info"
+    return f"{namespace_of(_base(image))}/camera_info"
 
 
 class CameraTopics:
@@ -29,12 +27,8 @@ class CameraTopics:
         self.images = [name for name, kind in held.items() if kind in (IMAGE, COMPRESSED_IMAGE)]
         self.infos = [name for name, kind in held.items() if kind == CAMERA_INFO]
         self.detections = [name for name, kind in held.items() if kind == DETECTIONS_2D]
-        self.first: dict[str, Msg] = {}
-        for name in (*self.images, *self.infos, *self.detections):
-            for _, message in zip(range(PEEKED), recording.messages([name]), strict=False):
-                with suppress(PointsightError):
-                    self.first[name] = message.decode()
-                    break
+        firsts = {name: recording.first(name) for name in (*self.images, *self.infos, *self.detections)}
+        self.first: dict[str, Msg] = {name: message for name, message in firsts.items() if message is not None}
 
     @property
     def depth(self) -> list[str]:

@@ -5,16 +5,20 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from pointsight.errors import PointsightError
 from pointsight.io.bags.files import bag_files, missing_files, open_file
 from pointsight.io.datasets import Dataset, open_dataset
 from pointsight.io.datasets.dataset import refuse_split
+from pointsight.io.messages.types import Msg
 from pointsight.io.scan_messages import DatasetSource, SightingsByName
 from pointsight.io.stream import Message, Source, Topic
 
 __all__ = ["Message", "Recording", "Topic", "open_recording"]
+
+PEEKED = 500  # messages at most, in search of one that is whole
 
 
 class Recording:
@@ -53,6 +57,13 @@ class Recording:
     def messages(self, topics: Collection[str] | None = None) -> Iterator[Message]:
         for source in self._sources:
             yield from source.messages(set(self.topics if topics is None else topics))
+
+    def first(self, topic: str) -> Msg | None:
+        """The topic's first message that can be decoded."""
+        for message in islice(self.messages([topic]), PEEKED):
+            with suppress(PointsightError):
+                return message.decode()
+        return None
 
     def __enter__(self) -> Recording:
         return self

@@ -1,19 +1,29 @@
 """Which topic to read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pointsight.errors import PointsightError
 from pointsight.io.messages.types import COMPRESSED_IMAGE, IMAGE, LABEL_INFO, POINT_CLOUD
 
 OUTPUT_CLOUDS = ("labels", "obstacles", "flow", "tracks")
-LISTED = 12  # topics in one error
+TRUTH = "/truth/"
+LISTED = 12  # topics in one message
+
+
+def namespace_of(topic: str) -> str:
+    return topic.rpartition("/")[0]
+
+
+def is_ours(namespace: str, topics: Mapping[str, str]) -> bool:
+    """Whether a pointsight node answered there, which its `label_info` tells."""
+    named = namespace == "/perception" or topics.get(f"{namespace}/label_info") == LABEL_INFO
+    return named and f"{namespace}/" != TRUTH
 
 
 def is_output(name: str, topics: Mapping[str, str]) -> bool:
-    """Whether a cloud is truth, or a pointsight node's answer. A node's namespace is known by its `label_info`."""
+    """Whether a cloud is truth, or a pointsight node's answer."""
     namespace, _, last = name.rpartition("/")
-    ours = namespace == "/perception" or topics.get(f"{namespace}/label_info") == LABEL_INFO
-    return name.startswith("/truth/") or (ours and last in OUTPUT_CLOUDS)
+    return name.startswith(TRUTH) or (last in OUTPUT_CLOUDS and is_ours(namespace, topics))
 
 
 def input_clouds(topics: Mapping[str, str]) -> list[str]:
@@ -42,10 +52,13 @@ def choose_points(topics: Mapping[str, str], wanted: str = "") -> str:
 
 def why_no_cloud(topics: Mapping[str, str]) -> str:
     held = [f"{name} ({kind.replace('/msg/', '/')})" for name, kind in sorted(topics.items())]
-    more = f" and {len(held) - LISTED} more" if len(held) > LISTED else ""
-    listing = f"The topics are {', '.join(held[:LISTED])}{more}" if held else "There are no topics"
+    listing = f"The topics are {first_few(held)}" if held else "There are no topics"
     advice = (_advise(name, kind, topics) for name, kind in sorted(topics.items()))
     return ". ".join([*[text for text in advice if text][:1], listing])
+
+
+def first_few(topics: Sequence[str]) -> str:
+    return ", ".join(topics[:LISTED]) + f" and {len(topics) - LISTED} more" * (len(topics) > LISTED)
 
 
 def _advise(name: str, kind: str, topics: Mapping[str, str]) -> str:
@@ -59,6 +72,6 @@ def _advise(name: str, kind: str, topics: Mapping[str, str]) -> str:
         return f"{name} is a 2D laser scan, and a 3D lidar is needed"
     if kind.endswith("/CompressedPointCloud2"):
         return f"{name} is compressed: republish it as PointCloud2 with point_cloud_transport"
-    if kind == POINT_CLOUD and is_output(name, topics) and not name.startswith("/truth/"):
+    if kind == POINT_CLOUD and is_output(name, topics) and not name.startswith(TRUTH):
         return "These are pointsight's results: give the recording that they were made from"
     return ""

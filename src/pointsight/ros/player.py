@@ -16,7 +16,7 @@ from pointsight.errors import PointsightError
 from pointsight.io.messages.cameras import as_rectified
 from pointsight.io.messages.types import CAMERA_INFO, DETECTIONS_2D, TF, build, header, serialize, stamp_of
 from pointsight.io.recording import Message, Recording
-from pointsight.io.topics import input_clouds, is_output
+from pointsight.io.topics import input_clouds, is_ours
 from pointsight.ros.interfaces import SMALL_QUEUE, SMALL_TYPES, init_ros, message_class, reliable
 from pointsight.runtime.health import DIAGNOSTICS, frame_answered
 from pointsight.runtime.inputs import INPUTS, SENSORS, Inputs, is_rectified, node_topics
@@ -74,8 +74,7 @@ class Player:
         self._publishers: dict[str, Any] = {}
         self.skipped: list[str] = []
         for name, topic in topics.items():
-            latched = topic.latched or name == "/tf_static"
-            qos = reliable(SMALL_QUEUE if topic.type in SMALL_TYPES else 10, latched=latched)
+            qos = reliable(SMALL_QUEUE if topic.type in SMALL_TYPES else 10, latched=topic.latched)
             renamed = names.get(name, name)
             try:
                 self._publishers[name] = self._node.create_publisher(message_class(topic.type), renamed, qos)
@@ -172,8 +171,7 @@ class Player:
 def _is_answer(topic: str, types: Mapping[str, str]) -> bool:
     """Whether it was recorded from a node of ours, and would pass for the answer of the one that runs now."""
     namespace, _, name = topic.rpartition("/")
-    ours = namespace != "/truth" and is_output(f"{namespace}/labels", types)
-    return topic == "/diagnostics" or (ours and name in (*OUTPUTS, "label_info"))
+    return topic == "/diagnostics" or (name in (*OUTPUTS, "label_info") and is_ours(namespace, types))
 
 
 def _new_names(inputs: Inputs, to: str, into: str) -> dict[str, str]:
