@@ -13,8 +13,8 @@ from pointsight.geometry.labels import NO_LABEL, STREET_LABELS
 from pointsight.geometry.pose import invert, rotate, transform
 from pointsight.io.bag_writer import BagWriter
 from pointsight.io.datasets import open_dataset
+from pointsight.io.datasets.dataset import file_stamps
 from pointsight.io.datasets.names import street_labels
-from pointsight.io.datasets.plain import file_stamps
 from pointsight.io.kitti_labels import KittiObjects, read_objects
 from pointsight.io.recording import open_recording
 from pointsight.io.scan_messages import write_scans

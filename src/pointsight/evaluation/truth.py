@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pointsight.errors import PointsightError
 from pointsight.evaluation.bag_results import BagResults
 from pointsight.evaluation.label_folder import LabelFolder
 from pointsight.io.datasets import DatasetScan, open_dataset
 from pointsight.io.datasets.dataset import choose, refuse_split
+from pointsight.io.datasets.splits import check_split
 from pointsight.io.recording import Recording
 from pointsight.io.text import list_files, read_lines
 from pointsight.io.topics import TRUTH
@@ -67,10 +67,7 @@ def _part(
     if split is not None:
         files = [Path(split)] if Path(split).is_file() else choose(lists, split, Path("the truth"))
         listed = {name for file in files for name in read_lines(file)}
-        if absent := sorted(listed - set(names.values())):
-            raise PointsightError(
-                f"the truth lacks {len(absent)} frames of the split {split!r}, such as {absent[0][:40]!r}"
-            )
+        check_split(split, listed - set(names.values()), "the truth")
         return split, [stamp for stamp, name in names.items() if name in listed]
     seen = {names[stamp] for stamp in answered if stamp in names}
     sequences = sorted({name.rpartition("/")[0] for name in seen})

@@ -1,7 +1,9 @@
 """What every layout gives: scans that are read when asked for."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, overload
@@ -20,6 +22,7 @@ LONGEST_STEP = SECOND // 2  # sweeps farther apart are not consecutive
 EPOCH = 1_000_000_000 * SECOND
 FRAME_GAP = 10 * SECOND
 DRIVE_GAP = 10_000 * SECOND
+NUMBERED = r"(.*?)(\d+)(\.\d+)?\D*"  # a prefix, then the name's last number and its decimals
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,23 @@ class Dataset(Sequence[DatasetScan]):
 def frame_stamp(number: int) -> int:
     """The stamp of a numbered frame that is unrelated to its neighbours."""
     return EPOCH + number * FRAME_GAP
+
+
+def file_stamps(files: list[Path], period: int) -> dict[Path, int]:
+    """In order, from the files' names: times, or frame numbers `period` apart. Other names are unrelated frames."""
+    times = [re.fullmatch(NUMBERED, re.sub(r"(\d{10})_(\d{9})", r"\1.\2", path.stem)) for path in files]
+    parts = [match.groups("") for match in times if match]
+    if len(parts) == len(files) and len({prefix for prefix, _, _ in parts}) == 1:
+        if all(len(whole.lstrip("0")) >= 9 for _, whole, _ in parts):
+            unit = 1000 ** max((20 - len(parts[0][1].lstrip("0"))) // 3, 0)  # s, ms, µs or ns, by the digits
+            stamps = [int(Decimal(whole + decimals) * unit) for _, whole, decimals in parts]
+        elif any(decimals for _, _, decimals in parts):
+            stamps = [EPOCH + int(Decimal(whole + decimals) * SECOND) for _, whole, decimals in parts]
+        else:
+            stamps = [EPOCH + int(whole) * period for _, whole, _ in parts]
+        if len(set(stamps)) == len(files) and max(stamps) < 2**31 * SECOND:
+            return {path: stamp for stamp, path in sorted(zip(stamps, files, strict=True))}
+    return {path: EPOCH + index * FRAME_GAP for index, path in enumerate(files)}
 
 
 def number_of(path: Path) -> int:

@@ -23,8 +23,16 @@ from pointsight.geometry.depth import pinhole, unproject
 from pointsight.geometry.extent import MAX_POINTS, check_pixels
 from pointsight.geometry.labels import NO_LABEL, Labels
 from pointsight.geometry.pose import Pose, make_pose
-from pointsight.io.datasets.dataset import FRAME_GAP, Dataset, DatasetScan, Entry, choose, folders_in, images_in
-from pointsight.io.datasets.plain import file_stamps
+from pointsight.io.datasets.dataset import (
+    FRAME_GAP,
+    Dataset,
+    DatasetScan,
+    Entry,
+    choose,
+    file_stamps,
+    folders_in,
+    images_in,
+)
 from pointsight.io.datasets.splits import listed
 from pointsight.io.kitti_calibration import rigid
 from pointsight.io.kitti_labels import OPTICAL_FROM_UPRIGHT

@@ -1,7 +1,6 @@
 """Plain folders: points/ beside labels/, or just cloud files."""
 
 import re
-from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
@@ -12,13 +11,12 @@ from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.labels import NO_LABEL
 from pointsight.io.clouds.files import CLOUD_SUFFIXES, read_cloud
 from pointsight.io.datasets.dataset import (
-    EPOCH,
     FRAME_GAP,
-    SECOND,
     SWEEP_PERIOD,
     Dataset,
     DatasetScan,
     Entry,
+    file_stamps,
     refuse_split,
 )
 from pointsight.io.datasets.label_files import read_labels
@@ -26,7 +24,6 @@ from pointsight.io.datasets.splits import listed
 from pointsight.io.text import list_files, read_text, read_words, to_numbers
 
 BOX_LINE = "x y z length width height yaw class"
-NUMBERED = r"(.*?)(\d+)(\.\d+)?\D*"  # a prefix, then the name's last number and its decimals
 
 
 def find_labelled(path: Path, split: str | None) -> Dataset | None:
@@ -51,23 +48,6 @@ def find_scans(path: Path, split: str | None) -> Dataset | None:
             entries = [Entry(cloud.stem, stamps[cloud], partial(_read, cloud, False, ())) for cloud in stamps]
             return Dataset("one scan" if path.is_file() else "folder of scans", path, entries)
     return None
-
-
-def file_stamps(files: list[Path], period: int) -> dict[Path, int]:
-    """In order, from the files' names: times, or frame numbers `period` apart. Other names are unrelated frames."""
-    times = [re.fullmatch(NUMBERED, re.sub(r"(\d{10})_(\d{9})", r"\1.\2", path.stem)) for path in files]
-    parts = [match.groups("") for match in times if match]
-    if len(parts) == len(files) and len({prefix for prefix, _, _ in parts}) == 1:
-        if all(len(whole.lstrip("0")) >= 9 for _, whole, _ in parts):
-            unit = 1000 ** max((20 - len(parts[0][1].lstrip("0"))) // 3, 0)  # s, ms, µs or ns, by the digits
-            stamps = [int(Decimal(whole + decimals) * unit) for _, whole, decimals in parts]
-        elif any(decimals for _, _, decimals in parts):
-            stamps = [EPOCH + int(Decimal(whole + decimals) * SECOND) for _, whole, decimals in parts]
-        else:
-            stamps = [EPOCH + int(whole) * period for _, whole, _ in parts]
-        if len(set(stamps)) == len(files) and max(stamps) < 2**31 * SECOND:
-            return {path: stamp for stamp, path in sorted(zip(stamps, files, strict=True))}
-    return {path: EPOCH + index * FRAME_GAP for index, path in enumerate(files)}
 
 
 def read_class_names(root: Path) -> tuple[str, ...]:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.cloud import Cloud
@@ -19,11 +18,12 @@ from pointsight.io.datasets.dataset import (
     DatasetScan,
     Entry,
     choose,
+    file_stamps,
     frame_stamp,
     number_of,
     refuse_split,
 )
-from pointsight.io.datasets.plain import file_stamps
+from pointsight.io.datasets.splits import check_split
 from pointsight.io.text import list_files, read_words, reading, to_numbers
 
 FRAME = "camera_upright"
@@ -47,10 +47,7 @@ def find_extracted(path: Path, split: str | None) -> Dataset | None:
         lists = {file.stem.removesuffix("_data_idx"): file for file in root.glob("*_data_idx.txt")}
         rows = (to_numbers(read_words(file, [1], "a frame's number"), 1, file) for file in choose(lists, split, root))
         numbers = {int(number) for table in rows for number in table[:, 0]}
-        if missing := sorted(numbers - set(files)):
-            raise PointsightError(
-                f"{len(missing)} frames of the split {split!r} are not in {root}, such as {missing[0]}"
-            )
+        check_split(split, numbers - set(files), root)
     entries = [Entry(files[n].stem, frame_stamp(n), partial(_read_extracted, files[n])) for n in sorted(numbers)]
     return Dataset("SUN RGB-D", root, entries, frame_id=FRAME)
 
