@@ -15,7 +15,8 @@ from pointsight.geometry.pose import wrap_angle
 
 BANDS, BAND_EDGES = ("0-20m", "20-40m", "40m+"), np.array([20.0, 40.0])
 MEASURES = ("3d", "bev")
-SCORE, BAND, HIT, POSITION, HEADING = range(5)  # the columns of a result's row
+WIDTH = 5
+SCORE, BAND, HIT, POSITION, HEADING = range(WIDTH)  # the columns of a result's row
 CONFIDENT = 0.4  # a wrong box is called false from this score up, since files made for AP hold many weaker ones
 
 
@@ -40,7 +41,7 @@ def tally_boxes(tally: Tally, pairs: BoxPairs) -> Mistakes:
         hit = found >= 0
         kept = hit | ((found == -1) & result.counted)
         offset = result.rows[hit] - truth.rows[found[hit]]
-        rows = np.zeros((len(found), 5))
+        rows = np.zeros((len(found), WIDTH))
         rows[:, SCORE], rows[:, BAND], rows[:, HIT] = result.score, own_band, hit
         rows[hit, BAND] = truth_band[found[hit]]
         rows[hit, POSITION], rows[hit, HEADING] = np.hypot(offset[:, 0], offset[:, 1]), abs(wrap_angle(offset[:, 6]))
@@ -57,13 +58,13 @@ def box_scores(sample: Sample) -> Scores:
     for (name,) in sample.under("objects"):
         objects = sample.total(("objects", name))
         for measure in MEASURES:
-            every_row, every_weight = sample.rows(("boxes", name, measure), 5)
+            every_row, every_weight = sample.rows(("boxes", name, measure), WIDTH)
             for band, label in enumerate(("all", *BANDS), -1):
                 wanted = objects.sum() if band < 0 else objects[band]
                 if not wanted:
                     continue
                 weights = every_weight if band < 0 else every_weight * (every_row[:, BAND] == band)
-                recall, precision = precision_recall(every_row, weights, wanted)
+                recall, precision = _precision_recall(every_row, weights, wanted)
                 value = 100 * float((np.diff(recall, prepend=0) * precision).sum())
                 scores[f"ap/{name}/{measure}/{label}"] = value
                 by_class.setdefault(f"ap/mean/{measure}/{label}", []).append(value)
@@ -73,7 +74,14 @@ def box_scores(sample: Sample) -> Scores:
     return scores | {key: float(np.mean(values)) for key, values in by_class.items()}
 
 
-def precision_recall(rows: Floats, weights: Ints, wanted: float) -> tuple[Floats, Floats]:
+def precision_at(sample: Sample, name: str, recalls: Floats) -> Floats:
+    """A class's curve from above, at any range: 0 for a recall that is never reached."""
+    rows, weights = sample.rows(("boxes", name, "bev"), WIDTH)
+    recall, precision = _precision_recall(rows, weights, sample.total(("objects", name)).sum())
+    return np.append(precision, 0)[np.searchsorted(recall, recalls - 1e-9)]
+
+
+def _precision_recall(rows: Floats, weights: Ints, wanted: float) -> tuple[Floats, Floats]:
     """Recall at each distinct score, and the best precision at that recall or beyond."""
     last = np.diff(rows[:, SCORE], append=-np.inf) != 0  # equal scores have no order, so they make one step
     hits, claims = np.cumsum(rows[:, HIT] * weights)[last], np.cumsum(weights)[last]

@@ -39,9 +39,8 @@ def pair_boxes(scan: Scan, boxes: Boxes, rects: Floats | None, rules: Rules, ign
     truth.counted[ignored] = False
     if rules.min_points:
         for row in np.flatnonzero(truth.counted):  # one by one, since boxes that overlap share their points
-            truth.counted[row] = (
-                box_of_points(scan.boxes[row : row + 1], scan.cloud.xyz) == 0
-            ).sum() >= rules.min_points
+            inside = box_of_points(scan.boxes[row : row + 1], scan.cloud.xyz) == 0
+            truth.counted[row] = inside.sum() >= rules.min_points
     if rects is not None and scan.unlabelled_regions is not None and len(scan.unlabelled_regions):
         result.counted[_mostly_within(rects, scan.unlabelled_regions)] = False
     alike = (truth.name[:, None] == result.name) | ignored[:, None]

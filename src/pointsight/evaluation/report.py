@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pointsight.evaluation.compare import Change
-from pointsight.evaluation.detection import BANDS, precision_recall
+from pointsight.evaluation.detection import BANDS, precision_at
 from pointsight.evaluation.evaluate import Evaluation, Options, evaluate
 from pointsight.evaluation.latency import LATENCY
 from pointsight.evaluation.scorer import all_scores
@@ -63,7 +63,10 @@ class Report:
             "headlines": top,
             "colours": list(zip(names, palette(names).tolist(), strict=True)),
             "bands": BANDS,
-            "curves": [(name, [_curve(sample, name) for sample in samples]) for name in classes],
+            "curves": [
+                (name, [precision_at(sample, name, RECALLS).round(3).tolist() for sample in samples])
+                for name in classes
+            ],
             "confusion": matrix,
             "latency": [_timeline(tally) for tally in self.evaluation.tallies],
             "bags": [
@@ -82,12 +85,6 @@ def write_report(path: Path, results: Path) -> None:
     options = Options()
     view = View(options.rules)
     Report(results.name, "no truth was given", evaluate([results], None, options, view.add), view).save(path)
-
-
-def _curve(sample: Sample, name: str) -> list[float]:
-    """Precision from above at each of RECALLS."""
-    recall, precision = precision_recall(*sample.rows(("boxes", name, "bev"), 5), sample.total(("objects", name)).sum())
-    return np.append(precision, 0)[np.searchsorted(recall, RECALLS - 1e-9)].round(3).tolist()
 
 
 def _confusion(sample: Sample) -> dict[str, Any]:

@@ -18,9 +18,8 @@ def standing(truth: Scan, boxes: Boxes) -> tuple[Scan, Boxes]:
     """Both sets of boxes, turned so that the true ones stand upright."""
     assert truth.boxes is not None
     if truth.camera is not None and np.allclose(truth.camera.optical_from_sensor, np.eye(4)):
-        truth = replace(
-            truth, camera=None
-        )  # it is the sensor, so all that it shows is labelled, even a box cut in half
+        # It is the sensor, so all that it shows is labelled, even a box cut in half.
+        truth = replace(truth, camera=None)
     up = next((each.rotation[0, :, 2] for each in (truth.boxes, boxes) if each), np.eye(3)[2])
     if not up[2] < LEAN:
         return truth, boxes
