@@ -79,6 +79,7 @@ def test_scores_are_kept_until_the_bag_or_the_options_change(arguments, drive, r
         (["east.bag", "west.mcap", "notes.txt"], ["east.bag", "west.mcap"]),
         (["east/east_0.db3.zstd", "west/west_0.db3.zstd"], ["east", "west"]),
         (["east/east_0.mcap", "west.partial/west_0.mcap", "north.bag"], ["east", "north.bag"]),
+        (["east.bag/east_0.mcap", "west.bag/west_0.mcap"], ["east.bag", "west.bag"]),
         (["drive_0.bag", "drive_1.bag"], [""]),
         (["east.mcap", "west.mcap", "metadata.yaml"], [""]),
     ],

@@ -39,7 +39,7 @@ def bags_in(folder: Path) -> list[Path]:
     if not folder.is_dir() or (folder / METADATA).exists():
         return []
     finished = (child for child in folder.iterdir() if not re.search(r"^\.|\.partial\d*$", child.name))
-    folders, files = sorted(filter(Path.is_dir, finished)), _stored_files(folder)
+    folders, files = sorted(filter(Path.is_dir, finished)), list(filter(Path.is_file, _stored_files(folder)))
     return folders + files if _are_several(files) or any(map(_stored_files, folders)) else []
 
 

@@ -1,6 +1,5 @@
 """Data sets, one file for each layout. To add one, write its `find` and list it in LAYOUTS."""
 
-import os
 from pathlib import Path
 
 from pointsight.errors import PointsightError
