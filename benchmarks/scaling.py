@@ -16,27 +16,13 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from scipy.ndimage import zoom
 
+from pointsight.cli.benchmarks.runs import FRAMES, SIZES, resampled
 from pointsight.errors import PointsightError
-from pointsight.geometry.cloud import Cloud
 from pointsight.io.recording import open_recording
 from pointsight.perception.pipeline import Pipeline
 from pointsight.runtime.feed import frames
 from pointsight.runtime.settings import load_settings
-
-SIZES = (1_000, 12_000, 120_000, 1_200_000)
-FRAMES = 6
-
-
-def resampled(cloud: Cloud, count: int) -> Cloud:
-    if cloud.rows > 1:
-        scale = (count / len(cloud)) ** 0.5
-        image = zoom(cloud.xyz.reshape(cloud.rows, -1, 3), (scale, scale, 1), order=int(scale > 1), mode="nearest")
-        return Cloud(image.reshape(-1, 3), rows=len(image))
-    chosen = cloud[np.arange(count) * len(cloud) // count]
-    noise = np.random.default_rng(0).normal(0, 0.02 * (count > 2 * len(cloud)), (count, 3))
-    return replace(chosen, xyz=(chosen.xyz + noise).astype(np.float32))
 
 
 def peak_megabytes() -> float:

@@ -23,6 +23,13 @@ def test_json_rows_name_their_peers(capsys):
     assert (rows["decode"]["peer"], rows["decode"]["peer_ms"]) == (None, None)
 
 
+def test_whole_runs_are_timed_at_every_size(capsys):
+    assert bench(SAMPLE, "--json", "--only", "runs") == 0
+    rows = {row["name"]: row["ms"] for row in json.loads(capsys.readouterr().out)}
+    assert {"street run, a frame", "street frame of 1,000 points", "street frame of 1,200,000 points"} <= set(rows)
+    assert min(rows.values()) > 0
+
+
 def test_an_unknown_group_lists_the_groups(capsys):
     assert bench(SAMPLE, "--only", "netwrk") == 1
     assert "choose from network" in capsys.readouterr().err

@@ -1,4 +1,6 @@
 import signal
+import threading
+import time
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -111,7 +113,8 @@ def test_ctrl_c_leaves_a_readable_bag(tmp_path, sweeps, monkeypatch, capsys):
 
     def interrupt_the_second(summary, answer):
         if summary.frames == 1:
-            signal.raise_signal(signal.SIGINT)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            time.sleep(0.5)  # for the main thread to hear it
         count(summary, answer)
 
     monkeypatch.setattr(Summary, "count", interrupt_the_second)

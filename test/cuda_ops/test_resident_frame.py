@@ -61,7 +61,7 @@ def answer(device, on_triton, network, monkeypatch):
 
     def check(frames, bucket, settings=BARE):
         monkeypatch.setattr(Bucket, "usual", lambda *_: bucket)
-        on_cpu = Pipeline(settings, deepcopy(network))
+        on_cpu = Pipeline(settings.model_copy(update={"precision": "float32"}), deepcopy(network))
         with on_triton():
             pipeline = Pipeline(settings.model_copy(update={"device": device.type}), network)
         for frame in frames:

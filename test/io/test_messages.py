@@ -12,6 +12,7 @@ from pointsight.geometry.camera import Camera
 from pointsight.geometry.labels import NO_LABEL, Labels
 from pointsight.geometry.motion import Flow, Odometry, Tracks
 from pointsight.geometry.pose import make_pose
+from pointsight.io.columns import stack
 from pointsight.io.messages import detections, fields, poses, types
 from pointsight.io.messages.cameras import decode_camera_info, encode_camera_info
 from pointsight.io.messages.points import encode_points, view_points
@@ -25,13 +26,22 @@ def sent(msg):
     return types.deserialize(bytes(types.serialize(msg)), msg.__msgtype__)
 
 
+# Of vision_msgs 4.1.1 and tf2_msgs.
+HASHES = {
+    types.DETECTIONS: "RIHS01_793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018",
+    types.DETECTIONS_2D: "RIHS01_214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968",
+    types.LABEL_INFO: "RIHS01_3d37df4015cdf660cc851c51897f2acd957e1ca6205ba0a99aebffb9406b0783",
+    types.TF: "RIHS01_e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087",
+}
+
+
 def random_pose(seed):
     rng = np.random.default_rng(seed)
     return make_pose(Rotation.from_quat(rng.normal(size=4)).as_matrix(), rng.normal(size=3))
 
 
 def test_the_types_are_upstreams():
-    assert {name: types.TYPES.hash_rihs01(name) for name in types.HASHES} == types.HASHES
+    assert {name: types.TYPES.hash_rihs01(name) for name in HASHES} == HASHES
 
 
 def test_omitted_fields_are_zero():
@@ -104,9 +114,13 @@ def test_flow_comes_back(sweep):
 @pytest.mark.parametrize("count", [0, 2])
 def test_tracks_come_back(count):
     tracks = Tracks(BOXES[:count], np.ones((count, 3)), *np.arange(3.0 * count).reshape(3, count))
-    back = fields.decode_tracks(sent(fields.encode_tracks(HEADER, tracks, ["road", "car"])), ["road", "car"])
-    np.testing.assert_allclose(back.boxes.rows, tracks.boxes.rows, atol=1e-6)
-    np.testing.assert_equal(vars(back) | {"boxes": back.boxes.name}, vars(tracks) | {"boxes": tracks.boxes.name})
+    table = view_points(sent(fields.encode_tracks(HEADER, tracks, ["road", "car"])))
+    rows = stack(table, ("x", "y", "z", "length", "width", "height", "yaw"))
+    np.testing.assert_allclose(rows, tracks.boxes.rows, atol=1e-6)
+    np.testing.assert_equal(stack(table, fields.VELOCITY), tracks.velocity)
+    np.testing.assert_equal(table["label"], np.where(tracks.boxes.name == "car", 1, 65535))
+    for name in fields.UNCERTAINTY:
+        np.testing.assert_equal(table[name], getattr(tracks, name))
 
 
 def test_odometry_comes_back():

@@ -16,9 +16,9 @@ from pointsight.io.bag_writer import BagWriter
 from pointsight.io.messages.cameras import encode_camera_info
 from pointsight.io.messages.detections import encode_sightings
 from pointsight.io.messages.poses import Transform, encode_tf
-from pointsight.io.messages.types import LABEL_INFO, frame_of, header, serialize, stamp_of
+from pointsight.io.messages.types import DIAGNOSTICS, LABEL_INFO, frame_of, header, serialize, stamp_of
 from pointsight.io.recording import open_recording
-from pointsight.runtime.health import DIAGNOSTICS, frame_answered
+from pointsight.runtime.health import frame_answered
 from pointsight.runtime.outputs import OUTPUTS
 
 SAMPLE = Path(__file__).parents[2] / "bags" / "street"

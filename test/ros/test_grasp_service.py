@@ -8,10 +8,10 @@ from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
 from pointsight.io.messages.points import encode_cloud
-from pointsight.io.messages.types import DETECTIONS, POSES, header, serialize, stamp_of
+from pointsight.io.messages.types import DETECTIONS, DIAGNOSTICS, POSES, header, serialize, stamp_of
 from pointsight.perception.tabletop.warm_up import made_up_table
 from pointsight.ros.interfaces import reliable
-from pointsight.runtime.health import DIAGNOSTICS, OK
+from pointsight.runtime.health import OK
 
 
 def test_a_call_is_answered_by_a_frame_taken_after_it(probe):

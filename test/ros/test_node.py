@@ -31,12 +31,22 @@ from pointsight.io.messages.fields import decode_label_info
 from pointsight.io.messages.images import encode_depth
 from pointsight.io.messages.points import decode_cloud, encode_cloud
 from pointsight.io.messages.poses import Transform, decode_tf, encode_tf
-from pointsight.io.messages.types import DETECTIONS, LABEL_INFO, POINT_CLOUD, TF, frame_of, header, serialize, stamp_of
+from pointsight.io.messages.types import (
+    DETECTIONS,
+    DIAGNOSTICS,
+    LABEL_INFO,
+    POINT_CLOUD,
+    TF,
+    frame_of,
+    header,
+    serialize,
+    stamp_of,
+)
 from pointsight.io.recording import open_recording
 from pointsight.ros.interfaces import message_class, reliable
 from pointsight.ros.node import OUTPUT_QUEUE
 from pointsight.ros.sources import HANDOVER
-from pointsight.runtime.health import DIAGNOSTICS, ERROR, WARN, frame_answered
+from pointsight.runtime.health import ERROR, WARN, frame_answered
 
 STAMPS = count(10**10, 10**10)  # so far apart that each frame stands alone
 # The real node, but that its obstacle stage fails on a cloud of 77 points and is stuck for a while on one of 78.

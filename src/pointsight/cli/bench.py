@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from pointsight.geometry.cloud import Cloud
 
 # Modules of cli.benchmarks.
-GROUPS = ("network", "ground", "motion", "messages", "frustum", "indoor", "tabletop", "points", "pointnets")
-SWEEPS = 10
+GROUPS = ("network", "ground", "motion", "messages", "runs", "frustum", "indoor", "tabletop", "points", "pointnets")
+SWEEPS = 30
 
 
 def bench(

@@ -12,7 +12,7 @@ from pointsight.errors import PointsightError
 from pointsight.evaluation.answer import Answer, flow_at, labels_at
 from pointsight.evaluation.frames import Frames, UnjoinedError
 from pointsight.evaluation.timeline import Timeline
-from pointsight.evaluation.topics import DIAGNOSTICS, result_topics
+from pointsight.evaluation.topics import result_topics
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.labels import NO_LABEL, Labels
@@ -22,7 +22,7 @@ from pointsight.io.messages.detections import decode_detections
 from pointsight.io.messages.fields import decode_flow, decode_label_info, decode_labels
 from pointsight.io.messages.points import decode_cloud
 from pointsight.io.messages.poses import decode_odometry
-from pointsight.io.messages.types import Msg, frame_of, stamp_of
+from pointsight.io.messages.types import DIAGNOSTICS, Msg, frame_of, stamp_of
 from pointsight.io.recording import Recording
 from pointsight.io.topics import namespace_of
 from pointsight.io.truth import NO_POINTS

@@ -7,7 +7,6 @@ from pointsight.io.messages.types import DETECTIONS, LABEL_INFO, ODOMETRY, POINT
 from pointsight.io.recording import Recording, Topic
 from pointsight.io.topics import TRUTH, namespace_of
 
-DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 KINDS = {DETECTIONS: "boxes", ODOMETRY: "pose", LABEL_INFO: "names"}
 
 

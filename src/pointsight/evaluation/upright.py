@@ -6,6 +6,7 @@ import numpy as np
 
 from pointsight.evaluation.answer import Answer
 from pointsight.geometry.boxes import Boxes
+from pointsight.geometry.cloud import is_return
 from pointsight.geometry.pose import Pose, make_pose, transform
 from pointsight.geometry.scan import Scan
 from pointsight.ops.plane import axes_about
@@ -30,7 +31,7 @@ def standing(truth: Scan, boxes: Boxes) -> tuple[Scan, Boxes]:
 def for_drawing(scan: Scan, answer: Answer) -> tuple[Scan, Answer]:
     """What is in an optical frame, turned so that z is up and the camera looks along x."""
     some = scan.cloud.xyz[:: len(scan.cloud) // 20_000 | 1]
-    some = some[np.isfinite(some).all(1) & some.any(1)]
+    some = some[is_return(some)]
     boxes = scan.boxes or answer.boxes
     if not len(some) and boxes:
         some = boxes.centre.astype(np.float32)

@@ -14,6 +14,7 @@ from pointsight.evaluation.scorer import Verdict
 from pointsight.evaluation.upright import for_drawing
 from pointsight.geometry.arrays import Floats, Ints, Mask
 from pointsight.geometry.boxes import Boxes
+from pointsight.geometry.cloud import is_return
 from pointsight.geometry.labels import Labels
 from pointsight.geometry.scan import Scan
 
@@ -157,7 +158,7 @@ def view_zoom(xyz: Floats) -> int:
 
 def drawn_points(xyz: Floats, labels: Labels | None) -> Ints:
     """The rows of the valid points, but for a ceiling, which would hide the room from above."""
-    rows = np.flatnonzero(np.isfinite(xyz).all(1) & xyz.any(1))
+    rows = np.flatnonzero(is_return(xyz))
     if labels is None or "ceiling" not in labels.names:
         return rows
     return rows[labels.label[rows] != labels.names.index("ceiling")]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from pointsight.geometry.arrays import Floats, Ints, Mask
 
 
@@ -22,3 +24,8 @@ class Cloud:
     def __getitem__(self, which: Mask | Ints | slice) -> Cloud:
         intensity, time = (None if values is None else values[which] for values in (self.intensity, self.time))
         return Cloud(self.xyz[which], intensity, time)
+
+
+def is_return(xyz: Floats) -> Mask:
+    """Which points (N, 3) are not missing."""
+    return np.asarray(np.isfinite(xyz).all(1) & xyz.any(1))

@@ -4,7 +4,7 @@ import numpy as np
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats
-from pointsight.geometry.cloud import Cloud
+from pointsight.geometry.cloud import Cloud, is_return
 
 MAX_POINTS = 10_000_000
 MAX_PIXELS = 50_000_000  # of a colour image; a depth image's are points
@@ -35,7 +35,7 @@ def check_shapes(cloud: Cloud) -> None:
 def check_extent(xyz: Floats) -> None:
     """Refuses a cloud in map coordinates or in millimetres, and says which the extent suggests."""
     points = xyz[:: len(xyz) // SAMPLE | 1].astype(np.float64)
-    points = points[np.isfinite(points).all(1) & points.any(1)]
+    points = points[is_return(points)]
     if not len(points) or (distance := np.median(np.linalg.norm(points, axis=1))) <= FARTHEST_MEDIAN:
         return
     spread = np.median(np.linalg.norm(points - np.median(points, axis=0), axis=1))

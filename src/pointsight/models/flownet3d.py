@@ -4,7 +4,6 @@ It is fitted to lidar in two ways. In place of colour, a point's input feature i
 nearest point. And beside the displacement it says whether a point moves at all, so that what is static is exactly so.
 """
 
-import numpy as np
 import torch
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 from torch import Tensor, nn
@@ -75,8 +74,7 @@ class FlowNet3D(Network):
     def thin(self, xyz: Floats, other: Floats) -> tuple[Points, Ints, Ints]:
         """The input for a sweep (N, 3), given the other of its pair; the rows taken; and each row's stand-in."""
         voxels = voxelise(xyz, self.settings.voxel)
-        taken = np.empty(len(voxels), np.intp)
-        taken[voxels.of_point] = np.arange(len(xyz))
+        taken = voxels.one_point_each()
         points, others = (torch.as_tensor(cloud, dtype=torch.float32)[None] for cloud in (xyz[taken], other))
         offset = points - group(others, nearest(others, points, 1)[..., 0])
         length = offset.norm(dim=2, keepdim=True)

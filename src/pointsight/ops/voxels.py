@@ -32,6 +32,12 @@ class Voxels:
     def __len__(self) -> int:
         return len(self.keys)
 
+    def one_point_each(self) -> Ints:
+        """(V,) the last point in each voxel."""
+        points = np.empty(len(self), np.intp)
+        points[self.of_point] = np.arange(len(self.of_point))
+        return points
+
     def mean(self, values: Floats) -> Floats:
         """(V,) means of one value for each point."""
         return _mean(np.ascontiguousarray(values, np.float32), self.of_point, self.count)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.boxes import Boxes
-from pointsight.geometry.cloud import Cloud
+from pointsight.geometry.cloud import Cloud, is_return
 from pointsight.geometry.extent import check_extent, check_shapes
 from pointsight.geometry.inside import box_of_points
 from pointsight.geometry.labels import NO_LABEL, Labels
@@ -65,7 +65,7 @@ def solid_points(cloud: Cloud, body: Boxes | None, min_range: float, max_range: 
 
 
 def _why_empty(xyz: Floats, min_range: float, max_range: float) -> str:
-    ranges = np.linalg.norm(xyz[np.isfinite(xyz).all(1) & xyz.any(1)].astype(np.float64), axis=1)
+    ranges = np.linalg.norm(xyz[is_return(xyz)].astype(np.float64), axis=1)
     if not len(ranges):
         return f"the cloud has no valid point among its {len(xyz)}; is the sensor covered?"
     return (

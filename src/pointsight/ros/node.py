@@ -16,13 +16,13 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
 
 from pointsight.errors import PointsightError
-from pointsight.io.messages.types import LABEL_INFO, TF, Msg, serialize
+from pointsight.io.messages.types import DIAGNOSTICS, LABEL_INFO, TF, Msg, serialize
 from pointsight.ros.grasp_service import GraspService
 from pointsight.ros.interfaces import SMALL_QUEUE, init_ros, message_class, reliable
 from pointsight.ros.parameters import Parameters
 from pointsight.ros.sources import Sources
 from pointsight.ros.worker import Worker
-from pointsight.runtime.health import DIAGNOSTICS, ERROR, OK, WARN, Health
+from pointsight.runtime.health import ERROR, OK, WARN, Health
 from pointsight.runtime.inbox import Job
 from pointsight.runtime.inputs import SENSORS
 from pointsight.runtime.outputs import NAMESPACE, OUTPUTS, outputs_of

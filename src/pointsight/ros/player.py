@@ -14,11 +14,11 @@ from rclpy.node import NodeNameNonExistentError
 
 from pointsight.errors import PointsightError
 from pointsight.io.messages.cameras import as_rectified
-from pointsight.io.messages.types import CAMERA_INFO, DETECTIONS_2D, TF, build, header, serialize, stamp_of
+from pointsight.io.messages.types import CAMERA_INFO, DETECTIONS_2D, DIAGNOSTICS, TF, build, header, serialize, stamp_of
 from pointsight.io.recording import Message, Recording
 from pointsight.io.topics import input_clouds, is_ours
 from pointsight.ros.interfaces import SMALL_QUEUE, SMALL_TYPES, init_ros, message_class, reliable
-from pointsight.runtime.health import DIAGNOSTICS, frame_answered
+from pointsight.runtime.health import frame_answered
 from pointsight.runtime.inputs import INPUTS, SENSORS, Inputs, is_rectified, node_topics
 from pointsight.runtime.outputs import OUTPUTS
 from pointsight.runtime.settings import NODE_NAME, Settings

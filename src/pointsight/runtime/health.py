@@ -6,11 +6,10 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pointsight.io.messages.types import build, header
+from pointsight.io.messages.types import DIAGNOSTICS, build, header
 from pointsight.runtime.settings import Settings
 from pointsight.share import version
 
-DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 OK, WARN, ERROR = range(3)
 SETTINGS_EVERY = 50  # frames, for a recorder that starts late
 

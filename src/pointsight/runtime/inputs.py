@@ -8,7 +8,7 @@ from pointsight.errors import PointsightError
 from pointsight.io.camera_topics import CameraTopics, info_beside
 from pointsight.io.messages.types import CAMERA_INFO, COMPRESSED_IMAGE, DETECTIONS_2D, IMAGE, POINT_CLOUD
 from pointsight.io.recording import Recording
-from pointsight.io.topics import choose_points, input_clouds, why_no_cloud
+from pointsight.io.topics import TRUTH, choose_points, input_clouds, why_no_cloud
 from pointsight.runtime.settings import Settings
 
 INPUTS = {  # the node's own name for each, and the types that it may have
@@ -76,7 +76,7 @@ class Inputs:
             self._take_only(options, f"there is no input cloud or depth image. {why_no_cloud(self._types)}")
 
     def _choose_sightings(self) -> str:
-        detections = [name for name in self.cameras.detections if not name.startswith("/truth/")]
+        detections = [name for name in self.cameras.detections if not name.startswith(TRUTH)]
         role = "detections_2d" if self.settings.detections_2d or (detections and not self.settings.image) else "image"
         options = detections if role == "detections_2d" else self.cameras.colour
         self._take(role, options, f"`frustum` needs 2D detections ({DETECTIONS_2D}) or images, and there are none")

@@ -18,8 +18,7 @@ ROBOT_HEIGHT = 2.0  # m
 
 
 def rows(clouds: Sequence[Cloud]) -> Iterator[Row]:
-    xyz = clouds[0].xyz
-    xyz, leveller = xyz[np.isfinite(xyz).all(1) & xyz.any(1)], Leveller()
+    xyz, leveller = clouds[0].xyz, Leveller()
     pose = leveller(xyz)
     level = transform(pose, xyz)
     height = heights(level)

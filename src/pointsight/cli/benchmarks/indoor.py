@@ -4,13 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from statistics import median
 
-import numba
-
+from pointsight.cli.benchmarks.runs import frame_ms, on_cpu, run_ms
 from pointsight.cli.benchmarks.timing import Row, best_ms
 from pointsight.geometry.cloud import Cloud
 from pointsight.perception.frame import Frame
 from pointsight.perception.pipeline import Pipeline
-from pointsight.runtime.settings import load_settings
 from pointsight.simulation.rooms.library import Library
 from pointsight.simulation.rooms.views import room_views, room_walk
 
@@ -18,14 +16,11 @@ ROOMS = 7
 
 
 def rows(clouds: Sequence[Cloud]) -> Iterator[Row]:
-    settings, library = (
-        load_settings("indoor", overrides=["device=cpu", f"threads={numba.get_num_threads()}"]),
-        Library(),
-    )
+    settings, library = on_cpu("indoor"), Library()
     alone = Pipeline(settings.model_copy(update={"obstacles": False}))
     views = (scan for seed in range(ROOMS) for scan in room_views(seed, library, 1, width=640, height=480))
     yield Row("indoor boxes and labels", median(best_ms(partial(alone, Frame(scan.cloud)), 3) for scan in views))
 
-    whole, walk = Pipeline(settings, alone.network), room_walk(0, library, 12, width=640, height=480)
-    times = [sum(whole(Frame(scan.cloud, scan.stamp)).timings.values()) for scan in walk]
-    yield Row("indoor frame, every output", median(times[3:]))
+    walk = [scan.cloud for scan in room_walk(0, library, 12, width=640, height=480)]
+    yield Row("indoor frame, every output", frame_ms(walk, Pipeline(settings, alone.network)))
+    yield Row("indoor run, a frame", run_ms(walk, settings))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pointsight.cli.benchmarks.timing import Row
+from pointsight.cli.benchmarks.timing import PERIOD, Row
 from pointsight.evaluation.peers import cluster_icp_flow, kiss_icp, standing_pair
 from pointsight.geometry.cloud import Cloud
 from pointsight.perception.frame import Frame
@@ -17,15 +17,14 @@ from pointsight.perception.pipeline import Pipeline
 from pointsight.perception.recognise import recognise
 from pointsight.perception.settings import PipelineSettings
 
-PERIOD = 10**8  # nanoseconds
-REPEATS = 3
+SWEEPS, REPEATS = 10, 3
 
 
 def rows(clouds: Sequence[Cloud]) -> Iterator[Row]:
     if len(clouds) < 2:
         return
     settings, network, leveller = PipelineSettings(), Pipeline().network, Leveller()
-    frames = [Frame(Cloud(cloud.xyz, cloud.intensity), PERIOD * (1 + number)) for number, cloud in enumerate(clouds)]
+    frames = [Frame(Cloud(cloud.xyz, cloud.intensity), PERIOD * n) for n, cloud in enumerate(clouds[:SWEEPS], 1)]
     scenes = [recognise(network, frame.cloud, leveller(frame.cloud.xyz)) for frame in frames]
 
     def ours(chosen: PipelineSettings) -> float:

@@ -21,8 +21,7 @@ Search = Callable[[Floats, Floats, int, float], tuple[Floats, Ints]]  # points, 
 
 
 def rows(clouds: Sequence[Cloud]) -> Iterator[Row]:
-    xyz = np.concatenate([cloud.xyz for cloud in clouds[:2]])
-    xyz = xyz[np.isfinite(xyz).all(1) & xyz.any(1)][: max(len(clouds[0]), SIZES[-1])]
+    xyz = np.concatenate([cloud.xyz for cloud in clouds[:2]])[: max(len(clouds[0]), SIZES[-1])]
     for size in SIZES:
         if size <= len(xyz):
             yield from _rows_at(xyz[np.linspace(0, len(xyz) - 1, size).astype(int)])

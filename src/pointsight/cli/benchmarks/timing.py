@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+PERIOD = 10**8  # nanoseconds between the frames of a stream
+
 
 @dataclass(frozen=True)
 class Row:

@@ -6,7 +6,6 @@ from functools import lru_cache
 import numpy as np
 
 from pointsight.geometry.arrays import Floats, Ints
-from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.labels import LABEL_OF_BOX, NO_LABEL, Labels
 from pointsight.geometry.motion import DYNAMIC_SPEED, Flow, Tracks
@@ -17,7 +16,6 @@ from pointsight.io.palette import UNLABELLED, palette
 
 VELOCITY = ("vx", "vy", "vz")
 UNCERTAINTY = ("position_sigma", "velocity_sigma", "unseen")
-NO_CLASS = "obstacle"  # the name of a track whose label is NO_LABEL
 
 
 def encode_labels(header: Msg, cloud: Cloud, labels: Labels) -> Msg:
@@ -37,7 +35,7 @@ def decode_labels(msg: Msg, names: Sequence[str]) -> tuple[Cloud, Labels]:
     count = len(table)
     confidence = column(table, "confidence").astype(np.float32) if _has(table, "confidence") else np.ones(count, "f4")
     instance = column(table, "instance").astype(np.uint32) if _has(table, "instance") else np.zeros(count, "u4")
-    return to_cloud(table, msg.height), Labels(tuple(names), _named(table, len(names), NO_LABEL), confidence, instance)
+    return to_cloud(table, msg.height), Labels(tuple(names), _named(table, len(names)), confidence, instance)
 
 
 def encode_label_info(header: Msg, names: Sequence[str]) -> Msg:
@@ -81,21 +79,13 @@ def encode_tracks(header: Msg, tracks: Tracks, names: Sequence[str]) -> Msg:
     return encode_points(header, columns | {name: getattr(tracks, name) for name in UNCERTAINTY})
 
 
-def decode_tracks(msg: Msg, names: Sequence[str]) -> Tracks:
-    table = view_points(msg)
-    rows = stack(table, ("x", "y", "z", "length", "width", "height", "yaw"))
-    name = np.array([*names, NO_CLASS])[_named(table, len(names), len(names))]
-    boxes = Boxes.upright(rows, name, column(table, "confidence"), column(table, "instance"))
-    return Tracks(boxes, stack(table, VELOCITY), *stack(table, UNCERTAINTY).T)
-
-
 def _has(table: Table, name: str) -> bool:
     return name in (table.dtype.names or ())
 
 
-def _named(table: Table, classes: int, otherwise: int) -> Ints:
+def _named(table: Table, classes: int) -> Ints:
     label = column(table, "label")
-    return np.where((label >= 0) & (label < classes), label, np.uint16(otherwise)).astype(np.uint16)
+    return np.where((label >= 0) & (label < classes), label, np.uint16(NO_LABEL)).astype(np.uint16)
 
 
 @lru_cache(8)

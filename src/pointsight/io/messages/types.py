@@ -17,6 +17,7 @@ CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 DETECTIONS = "vision_msgs/msg/Detection3DArray"
 DETECTIONS_2D = "vision_msgs/msg/Detection2DArray"
+DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 IMAGE = "sensor_msgs/msg/Image"
 LABEL_INFO = "vision_msgs/msg/LabelInfo"
 ODOMETRY = "nav_msgs/msg/Odometry"
@@ -40,15 +41,9 @@ _FIELDS = {
     "VisionClass": ["uint16 class_id", "string class_name"],
     "LabelInfo": [_HEADER, "vision_msgs/VisionClass[] class_map", "float32 threshold"],
 }
-# The .msg text of the types that a ROS installation may lack, and the hashes of vision_msgs 4.1.1 and tf2_msgs.
+# The .msg text of the types that a ROS installation may lack.
 DEFINITIONS = {f"vision_msgs/msg/{name}": "\n".join(lines) + "\n" for name, lines in _FIELDS.items()}
 DEFINITIONS[TF] = "geometry_msgs/TransformStamped[] transforms\n"
-HASHES = {
-    DETECTIONS: "RIHS01_793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018",
-    DETECTIONS_2D: "RIHS01_214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968",
-    LABEL_INFO: "RIHS01_3d37df4015cdf660cc851c51897f2acd957e1ca6205ba0a99aebffb9406b0783",
-    TF: "RIHS01_e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087",
-}
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 TYPES.register({name: get_types_from_msg(text, name)[name] for name, text in DEFINITIONS.items()})
@@ -71,7 +66,8 @@ def serialize(msg: Msg) -> bytes:
         return msg.cdr
     if msg.__msgtype__ == POINT_CLOUD:  # its megabytes are copied once, not three times. Only `is_dense` follows them
         shell = TYPES.serialize_cdr(replace(msg, data=msg.data[:0]), POINT_CLOUD, little_endian=True)
-        return b"".join([shell[:-5], len(msg.data).to_bytes(4, "little"), np.ascontiguousarray(msg.data), shell[-1:]])
+        data = np.ascontiguousarray(msg.data).data
+        return b"".join([shell[:-5], data.nbytes.to_bytes(4, "little"), data, shell[-1:]])
     return bytes(TYPES.serialize_cdr(msg, msg.__msgtype__))
 
 

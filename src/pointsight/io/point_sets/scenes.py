@@ -8,6 +8,7 @@ import numpy as np
 
 from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats, Ints
+from pointsight.geometry.cloud import is_return
 from pointsight.geometry.pose import rotate
 from pointsight.io.datasets import open_dataset
 from pointsight.io.datasets.dataset import choose, folders_in
@@ -52,7 +53,7 @@ def _read_scans(root: Path, split: str | None) -> Iterator[Scene]:
         if scan.labels is None:
             raise PointsightError(f"{root} has no point labels for {scan.name}")
         xyz = scan.cloud.xyz
-        returned = np.isfinite(xyz).all(1) & xyz.any(1)
+        returned = is_return(xyz)
         if scan.depth is not None:  # the optical frame has y down; a lidar's z is up already
             pose = scan.world_from_sensor
             xyz = xyz @ OPTICAL_FROM_UPRIGHT if pose is None else rotate(pose, xyz)

@@ -54,8 +54,8 @@ def convolve(x: Tensor, pairs: Pairs, outputs: int, taps: ShortFilter, residual:
         if extra.shape != (outputs, c_out // 2 + 1):
             raise ValueError(f"the residual is {tuple(residual.shape)}, which does not fit {(outputs, c_out)}")
     out = torch.empty(outputs, c_out // 2 + 1 if relu else c_out, dtype=SHORTS if relu else torch.float32)
-    targets = (out.numpy(), _NO_FLOATS) if relu else (_NO_SHORTS, out.numpy())
-    _convolve(*targets, x.contiguous().numpy(), pairs, *taps, extra, numba.get_num_threads())
+    shorts, floats = (out.numpy(), _NO_FLOATS) if relu else (_NO_SHORTS, out.numpy())
+    _convolve(shorts, floats, x.contiguous().numpy(), pairs, *taps, extra, numba.get_num_threads())
     return out
 
 

@@ -42,8 +42,7 @@ class Example(NamedTuple):
     def of(cls, sample: RoomSample, size: float, rng: np.random.Generator) -> Example:
         voxels = voxelise(sample.xyz, size, LIFT)
         features = describe_room(Grid(voxels.keys), voxels.centroids, size, sample.eye, sample.floor_seen)
-        one = np.empty(len(voxels), np.intp)
-        one[voxels.of_point] = np.arange(len(sample))
+        one = voxels.one_point_each()
         label, kind, owner = sample.label[one], sample.kind[one], sample.owner[one].astype(np.intp)
         sizes = np.bincount(owner + 1, minlength=len(sample.rows) + 1)
         seen = np.flatnonzero(sizes[1:] >= MIN_VOXELS)

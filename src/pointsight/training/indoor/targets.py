@@ -33,8 +33,7 @@ def make_sample(scan: DatasetScan, model: IndoorNetworkSettings, unsure: tuple[s
     level = leveller(usable.cloud.xyz, up)
     level = square_to_walls(usable.cloud.xyz, level) @ level
     cells = voxelise(transform(level, usable.cloud.xyz), THIN * model.voxel)
-    pixel = np.empty(len(cells), np.intp)  # one of each cell's
-    pixel[cells.of_point] = usable.index
+    pixel = usable.index[cells.one_point_each()]
     unknown = np.full(len(cells), UNKNOWN, np.int8)
     sample = RoomSample(
         xyz=cells.centroids,

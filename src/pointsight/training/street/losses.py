@@ -37,9 +37,7 @@ class Example:
     def of(cls, sample: Sample, size: float) -> Example:
         height = heights(sample.xyz)
         voxels, features = describe_voxels(sample.xyz, height, sample.strength, size)
-        one = np.empty(len(voxels), np.int64)
-        one[voxels.of_point] = np.arange(len(sample))
-        return cls(sample, height, voxels, features, sample[one])
+        return cls(sample, height, voxels, features, sample[voxels.one_point_each()])
 
 
 def losses(network: VotingNetwork, examples: Sequence[Example], rng: np.random.Generator) -> dict[str, Tensor]:

@@ -109,8 +109,7 @@ class InstanceTask(Task):
 
 def _example(view: View, size: float, rng: np.random.Generator) -> Example:
     voxels, features = describe(view.xyz, view.eye if rng.random() < 0.92 else np.zeros(3), size)
-    number = np.empty(len(voxels), np.int64)
-    number[voxels.of_point] = view.number
+    number = view.number[voxels.one_point_each()].astype(np.int64)
     label = np.select([number == TABLE, number == SURROUNDINGS], [SUPPORT, BACKGROUND], OBJECT)
     on = np.flatnonzero(number > 0)
     counts = np.bincount(number[on], minlength=1)
