@@ -1,5 +1,6 @@
 """One front for every preset. What happens to a frame is the `__call__` of its stages, in the files imported below."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from pointsight.models.weights import load_weights
@@ -9,6 +10,7 @@ from pointsight.ops.sparse.engines import pick_device
 from pointsight.ops.threads import use_threads
 from pointsight.perception.frame import Frame, Result
 from pointsight.perception.pace import Turn
+from pointsight.perception.second_compiler import second_compiler
 from pointsight.perception.settings import PipelineSettings
 from pointsight.perception.stages import Stages, Stopwatch
 
@@ -38,8 +40,9 @@ class Pipeline:
     def warm_up(self) -> None:
         """Compile or load every kernel, so that the first real frame is as quick as the rest."""
         spare = Pipeline(self.settings, self.network)
-        for frame in self.stages.made_up_frames():
-            spare(frame)
+        with second_compiler() if self.settings.threads > 1 and self.stages.HAS_MOTION else nullcontext():
+            for frame in self.stages.made_up_frames():
+                spare(frame)
 
 
 def _stages(name: str) -> type[Stages]:

@@ -31,6 +31,7 @@ class Stages(ABC):
     """Built round a network that is on its device already."""
 
     NETWORK: ClassVar[type[Network]]
+    HAS_MOTION: ClassVar[bool] = True
     label_names: tuple[str, ...]
 
     @abstractmethod

@@ -1,6 +1,5 @@
 """Turns a job from the inbox into the messages that answer it. Both fronts call this, and only pass messages on."""
 
-import gc
 import logging
 import time
 from collections.abc import Container, Iterator
@@ -11,6 +10,7 @@ from typing import Any
 from pointsight.errors import PointsightError
 from pointsight.io.messages.fields import encode_label_info
 from pointsight.io.messages.types import header
+from pointsight.ops.memory import loading
 from pointsight.perception.frame import Frame, Result
 from pointsight.perception.pace import Turn
 from pointsight.runtime.decoder import Decoder
@@ -45,21 +45,18 @@ class Responder:
     """Each step may have a thread of its own, and takes the frames in order."""
 
     def __init__(self, settings: Settings, health: Health) -> None:
-        # torch takes seconds, in which a node should be heard from.
-        from pointsight.ops.threads import can_overlap
-        from pointsight.perception.pipeline import Pipeline
+        with loading():
+            # torch takes seconds, in which a node should be heard from.
+            from pointsight.ops.threads import can_overlap
+            from pointsight.perception.pipeline import Pipeline
 
-        self.decoder, self._pipeline = Decoder(settings), Pipeline(settings)
-        gc.freeze()  # or each collection while Numba compiles goes through all that torch has loaded
-        self._pipeline.warm_up()
-        # Neither spconv nor a GPU's plans can take two frames at once.
-        self.can_overlap = (self._pipeline.device, settings.engine) == ("cpu", "native") and can_overlap(
-            settings.threads
-        )
-        # A full collection over what torch and Numba have loaded would stall a frame, and the exit, for a long time.
-        gc.unfreeze()
-        gc.collect()
-        gc.freeze()
+            self.decoder, self._pipeline = Decoder(settings), Pipeline(settings)
+            self._pipeline.warm_up()
+        native = (self._pipeline.device, settings.engine) == (
+            "cpu",
+            "native",
+        )  # spconv and a GPU take one frame at a time
+        self.can_overlap = native and can_overlap(settings.threads)
         self._health = health
         health.device = self._pipeline.device_name
 

@@ -11,7 +11,7 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numba import njit, prange
+from numba import njit
 from torch import Tensor
 
 from pointsight.geometry.arrays import Ints
@@ -96,12 +96,12 @@ def _find_parents(keys: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     return parent_keys, parent, children, by_octant
 
 
-@njit(cache=True, nogil=True, parallel=True)
+@njit(cache=True, nogil=True)
 def _inherit_neighbours(
     keys: Ints, parent: Ints, children: Ints, above: Ints, parent_offset: Ints, octant: Ints
 ) -> Ints:
     table, none = np.empty((len(keys), 27), np.int32), np.uint32(len(children) - 1)
-    for i in prange(len(keys)):
+    for i in range(len(keys)):
         own, row = keys[i] & 7, parent[i]
         for k in range(27):
             table[i, k] = children[min(np.uint32(above[row, parent_offset[own, k]]), none), octant[own, k]]

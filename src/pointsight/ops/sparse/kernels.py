@@ -21,14 +21,14 @@ class Pairs(NamedTuple):
     length: Ints  # (tiles, offsets), without the padding
 
 
-@njit(cache=True, nogil=True, parallel=True)
+@njit(cache=True, nogil=True)
 def list_pairs(table: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     """The fields of Pairs, from a table (outputs, offsets) of input rows or -1."""
     outputs, offsets = table.shape
     tiles = (outputs + TILE - 1) // TILE
     src, dst = np.empty(tiles * offsets * TILE_PAIRS, np.uint32), np.empty(tiles * offsets * TILE_PAIRS, np.uint16)
     first, count = np.empty((tiles, offsets), np.int64), np.empty((tiles, offsets), np.int64)
-    for tile in prange(tiles):
+    for tile in range(tiles):
         start, p, one = np.uint64(tile * TILE), np.uint64(tile * offsets * TILE_PAIRS), np.uint64(1)
         rows = np.uint64(min(TILE, outputs - np.int64(start)))
         for k in range(np.uint64(offsets)):

@@ -25,7 +25,7 @@ SLAB = 0.02  # m: the thickness of the support's box, which a camera cannot see
 
 
 class TabletopStages(Stages):
-    NETWORK = InstanceNetwork
+    NETWORK, HAS_MOTION = InstanceNetwork, False
     label_names = TABLE_LABELS
 
     def __init__(self, settings: PipelineSettings, network: InstanceNetwork, device: str) -> None:
