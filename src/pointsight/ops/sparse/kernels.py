@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit, prange
 
 from pointsight.geometry.arrays import Floats, Ints
+from pointsight.ops.crew import first_task, next_task
 from pointsight.ops.sparse.tiles import LANES, ROWS, add_gradients, add_products, finish
 
 TILE = 384  # output rows whose sums stay in cache while every offset is added to them
@@ -19,6 +20,10 @@ class Pairs(NamedTuple):
     dst: Ints  # uint16 output rows within the tile
     first: Ints  # (tiles, offsets) where each list starts
     length: Ints  # (tiles, offsets), without the padding
+
+    def work(self, packed: Floats | Ints) -> int:
+        """The multiply-adds of a convolution with weights (blocks, offsets, c_in, width)."""
+        return int(self.length.sum()) * packed[:, 0].size
 
 
 @njit(cache=True, nogil=True)
@@ -44,27 +49,31 @@ def list_pairs(table: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     return src, dst, first, count
 
 
-@njit(cache=True, nogil=True, parallel=True)
+@njit(cache=True, nogil=True)
+def tile_sums(width: int) -> Floats:
+    """Zeros for a tile and its spare row, which start on a cache line."""
+    space = np.zeros((TILE + 1) * width + LANES, np.float32)
+    return space[-(np.int64(space.ctypes.data) // 4) % LANES :]
+
+
+@njit(cache=True, nogil=True)
 def convolve(
-    out: Floats, x: Floats, pairs: Pairs, packed: Floats, bias: Floats, residual: Floats, floor: float, threads: int
+    tally: Ints, out: Floats, x: Floats, pairs: Pairs, packed: Floats, bias: Floats, residual: Floats, floor: float
 ) -> None:
     """out = max(conv(x) + bias + residual, floor). `packed` is (blocks, offsets, c_in, width); `residual` may be []."""
     src, dst, first, count = pairs
     blocks, offsets, c_in, width = packed.shape
     outputs, c_out = out.shape
-    for thread in prange(threads):
-        space = np.zeros((TILE + 1) * width + LANES, np.float32)
-        sums = space[-(np.int64(space.ctypes.data) // 4) % LANES :]  # starts on a cache line
-        for task in range(np.int64(thread), len(first) * blocks, threads):
-            tile, block = task // blocks, task % blocks
-            for k in range(offsets):
-                start = (block * offsets + k) * c_in * width
-                add_products((sums, width, x, c_in, packed, start, src, dst, first[tile, k], count[tile, k]))
-            rows, column = min(TILE, outputs - tile * TILE), block * width
-            corner = tile * TILE * c_out + column
-            finish(
-                (out, corner, c_out, sums, rows, width, bias, column, residual, len(residual) > 0, np.float32(floor))
-            )
+    sums, task = tile_sums(width), first_task(tally)
+    while task < len(first) * blocks:
+        tile, block = task // blocks, task % blocks
+        for k in range(offsets):
+            start = (block * offsets + k) * c_in * width
+            add_products((sums, width, x, c_in, packed, start, src, dst, first[tile, k], count[tile, k]))
+        rows, column = min(TILE, outputs - tile * TILE), block * width
+        corner = tile * TILE * c_out + column
+        finish((out, corner, c_out, sums, rows, width, bias, column, residual, len(residual) > 0, np.float32(floor)))
+        task = next_task(tally)
 
 
 @njit(cache=True, nogil=True, parallel=True)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from pointsight.geometry.arrays import Floats, Ints
+from pointsight.ops.crew import with_help
 from pointsight.ops.device import backend, upload
 from pointsight.ops.sparse import kernels, shorts
 from pointsight.ops.sparse.layout import as_floats, block_width, in_blocks, padded_to
@@ -83,8 +84,8 @@ class Rules:
         packed, shift = taps.packed
         out = torch.empty(len(self.table), len(shift), dtype=torch.float32)
         extra = _NO_RESIDUAL if residual is None else as_floats(padded_to(residual, LANES))
-        floor = 0.0 if relu else -np.inf
-        kernels.convolve(out.numpy(), as_floats(x), self.pairs, packed, shift, extra, floor, numba.get_num_threads())
+        operands = out.numpy(), as_floats(x), self.pairs, packed, shift, extra, 0.0 if relu else -np.inf
+        with_help(kernels.convolve, len(self.pairs.first) * len(packed), self.pairs.work(packed), *operands)
         return out if len(shift) == c_out else out[:, :c_out].contiguous()
 
     def reference(self, x: Tensor, weight: Tensor) -> Tensor:

@@ -7,15 +7,15 @@ So nothing is calibrated or clipped, and a layer's error is about a ten-thousand
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import njit
 from torch import Tensor
 
 from pointsight.geometry.arrays import Floats, Ints
+from pointsight.ops.crew import first_task, next_task, with_help
 from pointsight.ops.sparse import short_tiles as tiles
-from pointsight.ops.sparse.kernels import TILE, Pairs
+from pointsight.ops.sparse.kernels import TILE, Pairs, tile_sums
 from pointsight.ops.sparse.layout import as_floats, in_blocks, padded_to
 from pointsight.ops.sparse.tiles import prefetch
 from pointsight.ops.vectors import LANES
@@ -55,7 +55,8 @@ def convolve(x: Tensor, pairs: Pairs, outputs: int, taps: ShortFilter, residual:
             raise ValueError(f"the residual is {tuple(residual.shape)}, which does not fit {(outputs, c_out)}")
     out = torch.empty(outputs, c_out // 2 + 1 if relu else c_out, dtype=SHORTS if relu else torch.float32)
     shorts, floats = (out.numpy(), _NO_FLOATS) if relu else (_NO_SHORTS, out.numpy())
-    _convolve(shorts, floats, x.contiguous().numpy(), pairs, *taps, extra, numba.get_num_threads())
+    work = pairs.work(taps.weights)
+    with_help(_convolve, len(pairs.first), work, shorts, floats, x.contiguous().numpy(), pairs, taps, extra)
     return out
 
 
@@ -64,35 +65,26 @@ def _shorten(out: Ints, x: Floats) -> None:
     tiles.shorten((out, x, len(x), x.shape[1]))
 
 
-@njit(cache=True, nogil=True, parallel=True)
+@njit(cache=True, nogil=True)
 def _convolve(
-    shorts: Ints,
-    floats: Floats,
-    x: Ints,
-    pairs: Pairs,
-    weights: Ints,
-    units: Floats,
-    bias: Floats,
-    residual: Ints,
-    threads: int,
+    tally: Ints, shorts: Ints, floats: Floats, x: Ints, pairs: Pairs, taps: ShortFilter, residual: Ints
 ) -> None:
-    src, dst, first, count = pairs
+    (src, dst, first, count), (weights, units, bias) = pairs, taps
     blocks, offsets, steps, width = weights.shape
     outputs, c_out, stride = len(shorts) + len(floats), len(bias), x.shape[1]
     portion = TILE * stride * len(x) // (max(outputs, 1) * blocks * offsets) + 1
-    for thread in prange(threads):
-        space = np.zeros((TILE + 1) * c_out + LANES, np.float32)
-        sums = space[-(np.int64(space.ctypes.data) // 4) % LANES :]  # starts on a cache line
-        for tile in range(np.int64(thread), len(first), threads):
-            # A tile's inputs lie together, and come in no order. So the next one's are fetched during this one.
-            coming = min(tile + threads, len(first) - 1), offsets // 2
-            ahead = np.int64(src[first[coming]]) * stride if count[coming] else 0
-            for block in range(blocks):
-                for k in range(offsets):
-                    prefetch((x, ahead + (block * offsets + k) * portion, portion))
-                    start, p, n = (block * offsets + k) * steps * width, first[tile, k], count[tile, k]
-                    tiles.add_products(
-                        (sums, block * width, c_out, width, x, stride, steps, weights, start, src, dst, p, n)
-                    )
-            rows, has_residual, plain = min(TILE, outputs - tile * TILE), len(residual) > 0, len(floats) > 0
-            tiles.finish((shorts, floats, tile * TILE, rows, c_out, sums, units, bias, residual, has_residual, plain))
+    sums, tile, last = tile_sums(c_out), first_task(tally), -1
+    while tile < len(first):
+        # A tile's inputs lie together, and come in no order. So those of the likely next are fetched during this one.
+        coming = min(tile + (tile - last), len(first) - 1), offsets // 2
+        ahead = np.int64(src[first[coming]]) * stride if count[coming] else 0
+        for block in range(blocks):
+            for k in range(offsets):
+                prefetch((x, ahead + (block * offsets + k) * portion, portion))
+                start, p, n = (block * offsets + k) * steps * width, first[tile, k], count[tile, k]
+                tiles.add_products(
+                    (sums, block * width, c_out, width, x, stride, steps, weights, start, src, dst, p, n)
+                )
+        rows, has_residual, plain = min(TILE, outputs - tile * TILE), len(residual) > 0, len(floats) > 0
+        tiles.finish((shorts, floats, tile * TILE, rows, c_out, sums, units, bias, residual, has_residual, plain))
+        last, tile = tile, next_task(tally)
