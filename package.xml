@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>pointsight</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>
     Real-time 3D perception on two CPU cores: boxes, point labels, obstacles, scene flow, tracks, odometry and grasps
     from lidar and depth cameras.

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 
 LANES = 16
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore[attr-defined]
-AVX2, AVX512 = "+avx2" in _FEATURES, "+avx512f" in _FEATURES
+AVX2, AVX512 = "+avx2" in _FEATURES, "+avx512bw" in _FEATURES
 
 I32, I64, VECTOR = ir.IntType(32), ir.IntType(64), ir.VectorType(ir.FloatType(), LANES)
 Value = Any  # an llvmlite value

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from torch.nn.functional import conv3d, conv_transpose3d
 
 from pointsight.ops.sparse.grid import Grid
-from pointsight.ops.sparse.rules import Filter, pointwise
-from pointsight.ops.sparse.shorts import shorten
+from pointsight.ops.sparse.rules import Filter
 from pointsight.ops.threads import use_threads
 from pointsight.ops.voxels import HALF_EXTENT, key_cells, voxelise
 
@@ -74,38 +73,6 @@ def test_fused_bias_residual_and_relu(seed, c_out, add, relu):
     torch.testing.assert_close(got, expected.relu() if relu else expected, atol=1e-4, rtol=1e-4)
 
 
-def widened(rows, width):
-    """Floats from rows in 16 bits."""
-    return rows[:, :1].contiguous().view(torch.float32) * rows[:, 1:].contiguous().view(torch.int16)[:, :width]
-
-
-@given(seeds, st.sampled_from(["same", "down", "up"]), channels, channels, st.integers(0, 2), st.booleans())
-def test_16_bit_layers_are_right_to_a_few_parts_in_ten_thousand(seed, kind, c_in, c_out, residual_kind, relu):
-    rules = getattr(Grid(random_keys(np.random.default_rng(seed), 900)), kind)
-    x, weight, residual = (each.detach() for each in operands(rules, c_in, c_out, seed))
-    x *= 10 ** torch.randn(len(x), 1)  # each row has its own unit, so a large one costs the others nothing
-    bias = torch.randn(c_out)
-    expected = rules.reference(x, weight) + bias + residual * bool(residual_kind)
-    given_residual = (None, residual, shorten(residual, 16))[residual_kind]
-    got = rules.infer(shorten(x), Filter(weight, bias), given_residual, relu=relu)
-    error = widened(got, c_out) - expected.relu() if relu else got - expected
-    scale = rules.reference(x**2, torch.ones_like(weight)).sqrt() + 1
-    assert (error / scale).abs().max() < 1e-3
-
-
-@pytest.mark.parametrize("width", [2, 8, 96, 1024])
-def test_16_bit_sums_do_not_overflow_where_every_product_is_largest(width):
-    x = torch.cat([torch.full((1, width), 3.0), torch.full((1, width), -1e6), 5 * torch.eye(width)[:1]])
-    x, weight = torch.cat([x, torch.zeros(1, width)]), x.T[None].contiguous()
-    torch.testing.assert_close(pointwise(x).infer(shorten(x), Filter(weight)), x @ weight[0], rtol=2e-3, atol=0)
-
-
-def test_a_16_bit_row_that_is_not_finite_stays_so_and_spoils_no_other():
-    x = torch.tensor([[1.0, 2.0], [np.nan, 1.0], [np.inf, 1.0]])
-    out = widened(pointwise(x).infer(shorten(x), Filter(torch.ones(1, 2, 1)), relu=True), 1)
-    assert out[0] == pytest.approx(3, 1e-4) and not out[1:].isfinite().any()
-
-
 def test_clouds_of_a_batch_do_not_touch():
     rng = np.random.default_rng(0)
     clouds = [random_keys(rng, points) for points in (300, 1, 500)]
@@ -129,7 +96,7 @@ def test_no_voxels_give_no_rows():
     for rules in (grid.same, grid.down, grid.up):
         x, weight, grad = operands(rules, 3, 5, 0)
         out, _, weight_grad = with_gradients(rules.convolve(x, weight), x, weight, grad)
-        assert out.shape == rules.infer(shorten(x), Filter(weight)).shape == (0, 5) and not weight_grad.any()
+        assert out.shape == (0, 5) and not weight_grad.any()
 
 
 def test_same_bits_on_any_thread_count():
@@ -138,25 +105,19 @@ def test_same_bits_on_any_thread_count():
         use_threads(threads)
         rules = Grid(keys).same
         x, weight, grad = operands(rules, 24, 96, 0)
-        short = rules.infer(shorten(x), Filter(weight), relu=True)
-        results.append((short, *with_gradients(rules.convolve(x, weight), x, weight, grad)))
+        results.append(with_gradients(rules.convolve(x, weight), x, weight, grad))
     torch.testing.assert_close(results[1:], [results[0]] * 2, atol=0, rtol=0)
 
 
 def test_features_of_the_wrong_shape_are_refused():
     rules = Grid(random_keys(np.random.default_rng(0), 50)).same
-    taps, fitting = Filter(torch.zeros(27, 20, 4)), torch.zeros(rules.inputs, 20)
-    for x in (torch.zeros(3, 20), shorten(fitting[:3]), shorten(fitting[:, :8])):
-        with pytest.raises(ValueError, match="do not fit"):
-            rules.infer(x, taps)
-    with pytest.raises(ValueError, match="the residual is"):
-        rules.infer(shorten(fitting), taps, torch.zeros(3, 4))
+    with pytest.raises(ValueError, match="do not fit"):
+        rules.infer(torch.zeros(3, 4), Filter(torch.zeros(27, 4, 4)))
 
 
 NARROW_TILES = """
 import llvmlite.binding as llvm, numba, numpy as np, torch
-from pointsight.ops.sparse import grid, kernels, shorts, tiles
-from pointsight.ops.sparse.rules import Filter
+from pointsight.ops.sparse import grid, kernels, tiles
 from pointsight.ops.voxels import voxelise
 
 assert tiles.WIDEST == 1
@@ -164,7 +125,6 @@ rules = grid.Grid(voxelise(np.random.default_rng(0).uniform(-5, 5, (900, 3)), 1.
 x, weight = torch.randn(rules.inputs, 7, requires_grad=True), torch.randn(27, 7, 40, requires_grad=True)
 outs = [convolve(x, weight) for convolve in (rules.convolve, rules.reference)]
 torch.testing.assert_close(*((out, *torch.autograd.grad(out.sum(), (x, weight))) for out in outs), atol=1e-3, rtol=1e-4)
-torch.testing.assert_close(rules.infer(shorts.shorten(x), Filter(weight)), outs[1], atol=5e-3, rtol=0)
 
 llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()

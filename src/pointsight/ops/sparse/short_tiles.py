@@ -1,10 +1,11 @@
-"""Register tiles for rows of 16-bit integers, as `shorts` lays them out. Pointers to them are to pairs, as int32."""
+"""x86 register tiles for rows of 16-bit integers, as `shorts` lays them out. Pointers are to pairs, as int32."""
 
 from llvmlite import ir
 from numba.core import cgutils
 
 from pointsight.ops.sparse.tiles import ROWS, each_width
 from pointsight.ops.vectors import (
+    AVX512,
     I32,
     I64,
     LANES,
@@ -111,10 +112,15 @@ def _shorten(b: ir.IRBuilder, out: Value, row: Value, width: Value, squares: Val
 
 
 def _add_pairs(b: ir.IRBuilder, x: Value, y: Value, total: Value) -> Value:
-    """total + the dot products of pairs of shorts, in the form that LLVM turns into one `vpdpwssd` or `vpmaddwd`."""
-    wide = ir.VectorType(I32, 2 * LANES)
-    products = b.mul(*(b.sext(b.bitcast(v, ir.VectorType(_SHORT, 2 * LANES)), wide) for v in (x, y)))
-    return b.add(total, b.add(*(pick(b, products, range(odd, 2 * LANES, 2)) for odd in (0, 1))))
+    """total + the dot products of pairs of shorts. LLVM before 16 does not find the instruction unless it is named."""
+    lanes, name = (LANES, "llvm.x86.avx512.pmaddw.d.512") if AVX512 else (HALF, "llvm.x86.avx2.pmadd.wd")
+    pairs = ir.VectorType(_SHORT, 2 * lanes)
+    dot = cgutils.get_or_insert_function(b.module, ir.FunctionType(ir.VectorType(I32, lanes), [pairs] * 2), name)
+    parts = [
+        b.call(dot, [b.bitcast(pick(b, vector, range(start, start + lanes)), pairs) for vector in (x, y)])
+        for start in range(0, LANES, lanes)
+    ]
+    return b.add(total, b.shuffle_vector(parts[0], parts[-1], _SUMS(list(range(LANES)))))
 
 
 def _unit(b: ir.IRBuilder, row: Value) -> Value:
