@@ -48,6 +48,8 @@ def test_overrides_beat_the_file_which_beats_the_preset(tmp_path, encoding):
         ("max_range=nan", "max_range"),
         ("min_range=200", "must be less than max_range"),
         ("flow=ridgid", "'rigid'"),
+        ("depth_intrinsics=[0, 0, 320, 240]", "focal length"),
+        ("preset=indoor", "--preset indoor"),
         ("min_score", "KEY=VALUE"),
         ("body.arm.size=[1, 1", "not valid YAML"),
     ],
@@ -64,12 +66,34 @@ def test_a_bad_setting_is_named(override, message):
         ("", "key: value"),
         ("planner: {ros__parameters: {min_score: 1}}", "is for planner"),
         ("a: [", "YAML"),
+        ("flow: none\n\tthreads: 1", "line 2 has a tab"),
+        ("min_score:\xa00.5\nthreads: 1", "line 1 has a tab or a no-break space"),
     ],
 )
 def test_a_bad_file_is_named(tmp_path, text, message):
-    (tmp_path / "robot.yaml").write_text(text)
+    (tmp_path / "robot.yaml").write_text(text, "utf-8")
     with pytest.raises(PointsightError, match=f"robot.yaml.*{message}"):
         load_settings(config=tmp_path / "robot.yaml")
+
+
+@pytest.mark.parametrize("key", ["points", "body"])
+def test_a_key_with_no_value_is_named(tmp_path, key):
+    (tmp_path / "robot.yaml").write_text(f"{key}:\n")
+    with pytest.raises(PointsightError, match=f"{key} has no value"):
+        load_settings(config=tmp_path / "robot.yaml")
+
+
+def test_a_file_for_another_preset_is_refused(tmp_path):
+    (tmp_path / "robot.yaml").write_text("preset: indoor\nmin_score: 0.7\n")
+    assert load_settings("indoor", tmp_path / "robot.yaml").min_score == 0.7
+    with pytest.raises(PointsightError, match="'indoor', but 'street' is in use"):
+        load_settings("street", tmp_path / "robot.yaml")
+
+
+def test_a_file_in_the_home_folder_as_a_launch_argument_names_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "robot.yaml").write_text("min_score: 0.7\n")
+    assert load_settings(config="~/robot.yaml").min_score == 0.7
 
 
 def test_an_unknown_preset_lists_the_known():

@@ -16,7 +16,17 @@ def parse_yaml(text: str | bytes, source: object) -> Any:
     try:
         return yaml.safe_load(text)
     except yaml.YAMLError as error:
-        raise PointsightError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
+        fault = " ".join(str(error).split())
+        raise PointsightError(f"{source} is not valid YAML: {_odd_space(error)}{fault}") from None
+
+
+def _odd_space(error: yaml.YAMLError) -> str:
+    """These look like spaces, and the parser may stumble only on the next line."""
+    if isinstance(error, yaml.MarkedYAMLError) and (mark := error.problem_mark):
+        for number, line in enumerate((mark.buffer or "").splitlines(), 1):
+            if number in (mark.line, mark.line + 1) and {"\t", "\xa0"} & set(line.partition("#")[0]):
+                return f"line {number} has a tab or a no-break space, so retype its spaces; "
+    return ""
 
 
 def split_override(override: str) -> tuple[str, str]:
@@ -62,6 +72,8 @@ def _describe(error: Any, model: type[BaseModel]) -> str:
         return f"there is no setting '{key}'; the nearest is '{'.'.join(groups + nearest)}'"
     if error["type"] == "missing":
         return f"the setting {key} is missing"
+    if error["input"] is None and key:
+        return f"the setting {key} has no value: give it one, or remove its line"
     if error["type"] == "string_type":
         fault = "it should be text, so put it in quotes"
     return f"{key}={error['input']!r}: {fault}" if key else fault

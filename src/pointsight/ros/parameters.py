@@ -1,7 +1,6 @@
 """Settings as a node's parameters."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -29,7 +28,7 @@ class Parameters:
         preset, config, self.autostart = fixed("preset", "street"), fixed("config", ""), fixed("autostart", True)
         # Undeclared overrides are otherwise ignored, typing errors included, and rclpy has no public view of them.
         given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
-        self.settings = load_settings(preset, Path(config) if config else None).updated(given)
+        self.settings = load_settings(preset, config).updated(given)
         self.configured = False
         self._on_change = on_change
         for key, value in self.settings.flat().items():

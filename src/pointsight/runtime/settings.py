@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, field_validator
 
 from pointsight.errors import PointsightError
 from pointsight.io.values import assign, checked, flatten, parse_yaml, split_override
@@ -49,6 +49,13 @@ class Settings(PipelineSettings):
     publish_tf: bool = Field(False, description="Broadcast `perception_odom` and `perception_sensor`")
     body: dict[str, BodyBox] = Field({}, description="Boxes, by name, whose points are ignored")
 
+    @field_validator("depth_intrinsics")
+    @classmethod
+    def _check_intrinsics(cls, values: tuple[float, ...]) -> tuple[float, ...]:
+        if any(values) and not values[0]:
+            raise ValueError("it should read [fx, fy, cx, cy], with a focal length above 0")
+        return values
+
     def flat(self) -> dict[str, Any]:
         return flatten(self.model_dump(mode="json"))
 
@@ -61,16 +68,21 @@ class Settings(PipelineSettings):
         return checked(Settings, nested)
 
 
-def load_settings(preset: str = "street", config: Path | None = None, overrides: Sequence[str] = ()) -> Settings:
+def load_settings(preset: str = "street", config: Path | str | None = None, overrides: Sequence[str] = ()) -> Settings:
     """The preset, then a parameter file, then `KEY=VALUE` overrides."""
     presets = {path.stem: path for path in config_folder().glob("*.yaml")}
     if preset not in presets:
         raise PointsightError(f"there is no preset '{preset}'; choose from: {', '.join(sorted(presets))}")
-    values = _read(presets[preset]) | (_read(config) if config else {})
+    values = _read(presets[preset]) | (_read(Path(config).expanduser()) if config else {})
     for override in overrides:
         key, text = split_override(override)
         # pydantic turns text into numbers and booleans, so a frame named `on` or `1` stays text.
         values |= flatten({key: parse_yaml(text, override) if text.startswith(("[", "{")) else text})
+    if (named := values.get("preset", preset)) != preset:
+        raise PointsightError(
+            f"the settings name the preset '{named}', but '{preset}' is in use: "
+            f"choose it with --preset {named}, or preset:={named} in a launch"
+        )
     return Settings().updated(values)
 
 
