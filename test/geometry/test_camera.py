@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from pointsight.errors import PointsightError
-from pointsight.geometry.depth import optical_pose, pinhole
+from pointsight.geometry.depth import optical_pose, pinhole, unproject
 from pointsight.geometry.lens import Lens
 from pointsight.geometry.windows import Windows
 
@@ -74,3 +74,14 @@ def test_a_window_does_not_depend_on_how_the_camera_is_turned(roll):
     camera = pinhole(801, 801, 400).moved(optical_pose((0, 0, 0), 0.7, 0.2, np.radians(roll)))
     windows = Windows.through(camera, np.array([[300, 360, 500, 440] if roll == 90 else [360, 300, 440, 500]], float))
     assert [*windows.azimuth, *windows.pitch, *windows.half[0]] == pytest.approx([0.7, -0.2, 0.1, 0.25])
+
+
+def test_points_given_as_integers_are_not_rounded():
+    camera, points = camera_with(None), np.array([(5, 1, 0), (8, -2, 1)])
+    np.testing.assert_array_equal(camera.project(points)[0], camera.project(points.astype(float))[0])
+
+
+@pytest.mark.parametrize("shape", [(240, 320), (640, 480), (480, 640, 1)])
+def test_depth_of_another_shape_than_its_camera_is_refused(shape):
+    with pytest.raises(PointsightError, match=r"camera's is \(480, 640\)"):
+        unproject(np.ones(shape, np.float32), pinhole(640, 480, 525))

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.camera import Camera
 from pointsight.geometry.cloud import Cloud
@@ -22,6 +23,11 @@ def pinhole(
 
 def unproject(depth: Floats, camera: Camera) -> Cloud:
     """An organised cloud in the optical frame."""
+    if depth.shape != (camera.height, camera.width):
+        raise PointsightError(
+            f"the depth image has the shape {depth.shape}, and its camera's is {camera.height, camera.width}; "
+            "`camera.resized` gives that of a scaled image"
+        )
     (fx, _, cx), (_, fy, cy) = camera.projection[:2, :3]
     height, width = depth.shape
     xyz = np.empty((height, width, 3), np.float32)

@@ -23,8 +23,8 @@ def invert(pose: Pose) -> Pose:
 
 
 def rotate(pose: Pose, vectors: Floats) -> Floats:
-    """Directions or velocities (N, 3) along the other frame's axes, in their own precision."""
-    return vectors @ np.ascontiguousarray(pose[:3, :3].T, vectors.dtype)
+    """Directions or velocities (N, 3) along the other frame's axes, in their own precision if they are floats."""
+    return vectors @ np.ascontiguousarray(pose[:3, :3].T, vectors.dtype if vectors.dtype.kind == "f" else np.float64)
 
 
 def transform(pose: Pose, points: Floats) -> Floats:

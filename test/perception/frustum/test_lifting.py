@@ -125,6 +125,9 @@ def test_what_cannot_be_lifted_names_its_cause(pipeline, drive):
     for given, cause in ((None, "need 2D detections"), (backwards, "check the TF"), (shares, "image's pixels")):
         with pytest.raises(PointsightError, match=cause):
             pipeline(Frame(cloud, sightings=given))
+    for field in ("rectangles", "name", "score"):
+        with pytest.raises(PointsightError, match="N names and N scores"):
+            pipeline(Frame(cloud, sightings=replace(sightings, **{field: getattr(sightings, field)[:1]})))
 
 
 def test_tracks_keep_their_ids_and_a_late_image_is_allowed_for(drive):

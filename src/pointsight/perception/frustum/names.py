@@ -46,7 +46,13 @@ class Names:
 
     def worth_lifting(self, sightings: Sightings, least_score: float) -> Sightings:
         """Best first, within the image, and under our names."""
-        camera, given = sightings.camera, np.asarray(sightings.rectangles, np.float64).reshape(-1, 4)
+        camera, given, count = sightings.camera, np.asarray(sightings.rectangles, np.float64), len(sightings.name)
+        if given.size != 4 * count or len(sightings.score) != count:
+            raise PointsightError(
+                f"2D detections need rectangles of shape (N, 4), N names and N scores, "
+                f"not {given.shape}, {count} and {len(sightings.score)}"
+            )
+        given = given.reshape(-1, 4)
         rectangles, score = given.clip(-0.5, [camera.width, camera.height] * 2), np.clip(sightings.score, 0, 1)
         sound = (rectangles[:, 2:] - rectangles[:, :2] > 1).all(1) & np.isfinite(given).all(1) & np.isfinite(score)
         if not sound.any() and (score >= max(least_score, 0.5)).any():
