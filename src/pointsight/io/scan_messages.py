@@ -70,6 +70,11 @@ class DatasetSource:
     """The messages that `write_scans` would write, each made only if it is read."""
 
     def __init__(self, dataset: Dataset, sightings: SightingsByName | None = None) -> None:
+        if sightings and not any(entry.name in sightings for entry in dataset.entries):
+            raise PointsightError(
+                f"the 2D detections are for images such as {min(sightings)}, and none is for a scan of {dataset.path}, "
+                f"such as {dataset.entries[0].name}: name each image as its scan"
+            )
         self.dataset, self._sightings = dataset, sightings
         self.losses: list[str] = []
         names: set[str] = set()

@@ -1,7 +1,7 @@
 """2D detections in a text file, in the form that Frustum PointNets' were published in."""
 
 from collections import defaultdict
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
@@ -18,7 +18,7 @@ def read_sightings(path: Path) -> dict[str, Found]:
     table, frames = to_numbers([row[2:] for row in rows], 5, path), defaultdict(list)
     names = np.array([NUMBERED.get(row[1], row[1]) for row in rows], np.str_)
     for number, row in enumerate(rows):
-        image = Path(row[0])
+        image = PureWindowsPath(row[0])  # which takes either slash
         for scan in {image.stem, *(f"{folder}/{image.stem}" for folder in image.parts[:-1])}:
             frames[scan].append(number)
     return {scan: (table[lines, 1:], names[lines], table[lines, 0]) for scan, lines in frames.items()}

@@ -16,6 +16,7 @@ from pointsight.geometry.lens import Lens
 from pointsight.geometry.pose import invert, make_pose, transform
 from pointsight.geometry.sightings import Sightings
 from pointsight.io.datasets import open_dataset
+from pointsight.io.recording import open_recording
 from pointsight.io.sighting_files import NOTHING, read_sightings
 from pointsight.ops.overlap import box_iou
 from pointsight.perception.frame import Frame
@@ -163,9 +164,17 @@ def test_names_become_ours_and_a_rider_joins_the_bicycle():
 
 
 def test_a_file_of_detections_as_windows_saves_it(tmp_path):
-    (tmp_path / "boxes.txt").write_bytes(b"\xef\xbb\xbfa/07.png 2 0.5 1 2 3 4\r\n\r\n07 dog 0.25 5 6 7 8\r\n")
+    (tmp_path / "boxes.txt").write_bytes(b"\xef\xbb\xbfa\\07.png 2 0.5 1 2 3 4\r\n\r\n07 dog 0.25 5 6 7 8\r\n")
     rectangles, names, scores = read_sightings(tmp_path / "boxes.txt")["07"]
     assert (rectangles[1].tolist(), names.tolist(), scores.tolist()) == ([5, 6, 7, 8], ["car", "dog"], [0.5, 0.25])
+
+
+def test_a_file_of_detections_for_other_scans_is_refused(drive, tmp_path):
+    np.save(tmp_path / "07.npy", drive[0].cloud.xyz)
+    with open_recording(tmp_path, sightings={"07": NOTHING}) as recording:
+        assert "/detections_2d" in recording.topics
+    with pytest.raises(PointsightError, match=r"such as frame_07.*such as 07"):
+        open_recording(tmp_path, sightings={"frame_07": NOTHING})
 
 
 def test_kitti_average_precision(pipeline, data):
