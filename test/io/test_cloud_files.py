@@ -92,9 +92,10 @@ def test_bin_files_of_four_or_five_columns_are_told_apart(sweep, tmp_path):
     for columns in (table, np.insert(table, 4, 31, axis=1)):
         columns.tofile(path)
         np.testing.assert_array_equal(rows_of(read_cloud(path)), table)
-    table[:, :3].tofile(path)
-    with pytest.raises(PointsightError, match="not float32 x y z intensity"):
-        read_cloud(path)
+    for other in (table[:, :3], table.astype("f8"), table.astype("f8") * 1.1, table.astype(">f4")):
+        other.tofile(path)
+        with pytest.raises(PointsightError, match="not float32 x y z intensity"):
+            read_cloud(path)
     path.write_bytes(table.tobytes()[:-4])
     with pytest.raises(PointsightError, match="cut off"):
         read_cloud(path)

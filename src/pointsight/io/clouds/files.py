@@ -49,7 +49,7 @@ def _read_bin(path: Path) -> Floats:
     check_count(size // 16)
     numbers = np.fromfile(path, "<f4")
     columns = 5 if path.name.endswith(".pcd.bin") else _count_columns(numbers)
-    if columns not in (4, 5):
+    if columns not in (4, 5) or _is_scrambled(numbers[::columns]):
         raise ValueError("its rows are not float32 x y z intensity; save it as .npy, which records its shape")
     if size % (4 * columns):
         raise ValueError(f"its {size:,} bytes are not whole points of {columns} float32: it is cut off, or not a scan")
@@ -65,3 +65,9 @@ def _count_columns(numbers: Floats) -> int:
     sizes = np.abs(sample, where=np.isfinite(sample), out=np.zeros_like(sample)).sum(0, np.float64) + 1e-9
     unlike = {count: abs(np.log(sizes[::count].sum() / sizes[2::count].sum())) for count in (4, 5, 3, 6)}
     return next((count for count, gap in unlike.items() if gap > 0.7 and unlike[4] < 0.2), 4)
+
+
+def _is_scrambled(x: Floats) -> bool:
+    """Read as float32, float64 or big-endian bytes give many huge numbers. The very largest may mark no return."""
+    sizes = np.abs(x[:: len(x) // 1000 | 1])
+    return np.count_nonzero((sizes > 1e9) & (sizes < 1e30)) > len(sizes) / 20
