@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from ament_index_python.packages import get_package_prefix, get_package_share_directory
-from launch import LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
 from launch.conditions import evaluate_condition_expression
+from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -34,11 +35,11 @@ TOPICS = {  # each setting, and the node's own name for that topic, which will d
 DETECTOR_PATIENCE = 120.0  # seconds that a cloud played in step waits, for a 2D detector that has yet to load
 
 
-def start(context):
-    def text(name):
+def start(context: LaunchContext) -> list[Action]:
+    def text(name: str) -> str:
         return LaunchConfiguration(name).perform(context)
 
-    def flag(name):
+    def flag(name: str) -> bool:
         return evaluate_condition_expression(context, [LaunchConfiguration(name)])
 
     namespace, bag = "/" + text("namespace").strip("/"), text("bag")
@@ -85,13 +86,13 @@ def start(context):
     ]
 
 
-def stop_on_failure(event, context):
+def stop_on_failure(event: ProcessExited, context: LaunchContext) -> Shutdown | None:
     if event.returncode and not context.is_shutdown:
         return Shutdown(reason=f"{event.process_name} failed")
     return None
 
 
-def generate_launch_description():
+def generate_launch_description() -> LaunchDescription:
     arguments = ARGUMENTS | dict.fromkeys(SETTINGS, ("", "Overrides the setting of this name"))
     arguments |= dict.fromkeys([*TOPICS, *TOPICS.values()], ("", "The topic of this input"))
     declared = [

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from pointsight.errors import PointsightError
+from pointsight.geometry.cloud import is_return
 from pointsight.geometry.extent import check_extent
 from pointsight.geometry.transforms import JUMP, TransformBuffer
 from pointsight.runtime.decoder import Decoder
@@ -60,8 +61,7 @@ class Survey:
         self.fields, self.rows = tuple(each.name for each in getattr(job.message, "fields", ())), cloud.rows
         self.intensity = cloud.intensity is not None
         self.sweep_seconds = None if cloud.time is None else float(np.ptp(cloud.time))
-        reach = np.abs(cloud.xyz) @ np.full(3, 0.25, np.float32)
-        if not (valid := int(np.count_nonzero((reach > 0) & (reach < np.inf)))):
+        if not (valid := int(is_return(cloud.xyz).sum())):
             raise PointsightError("the cloud has no valid point, as from a covered sensor")
         check_extent(cloud.xyz)
         self.usable += 1
