@@ -70,4 +70,4 @@ def _count_columns(numbers: Floats) -> int:
 def _is_scrambled(x: Floats) -> bool:
     """Read as float32, float64 or big-endian bytes give many huge numbers. The very largest may mark no return."""
     sizes = np.abs(x[:: len(x) // 1000 | 1])
-    return np.count_nonzero((sizes > 1e9) & (sizes < 1e30)) > len(sizes) / 20
+    return bool(np.count_nonzero((sizes > 1e9) & (sizes < 1e30)) > len(sizes) / 20)
