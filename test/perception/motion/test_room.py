@@ -81,6 +81,37 @@ def test_a_person_walking_past_a_moving_camera_is_dynamic_and_the_room_is_not(se
     assert np.allclose(moved.odometry.odom_from_sensor, truth, atol=0.04)
 
 
+def moves(clouds):
+    """A tenth of a second apart, with no labels."""
+    motion, leveller = RoomMotion(), RoomLeveller()
+    return [
+        motion.update(Frame(cloud, 10**9 + index * 10**8), scene_of(cloud, leveller)[0], PipelineSettings())
+        for index, cloud in enumerate(clouds)
+    ]
+
+
+@pytest.mark.parametrize("frames", [1, 3])
+def test_each_cut_to_another_room_starts_afresh(frames):
+    answers = moves(scan.cloud for seed in range(8) for scan in walk(seed, 3)[:frames])
+    assert [moved.flow is None for moved in answers] == [index % frames == 0 for index in range(8 * frames)]
+    for moved in answers[frames::frames]:
+        assert not moved.odometry.twist.any() and moved.odometry.twist_covariance[0, 0] > 1
+
+
+def test_a_turn_of_150_degrees_a_second_is_followed():
+    poses = [optical_pose((0, 0, 1.2), np.radians(yaw), 0.3) for yaw in (-30, -30, -15, 0, 15, 30)]
+    answers = moves(seen(ROOM, pose, index)[0] for index, pose in enumerate(poses))
+    assert all(moved.flow for moved in answers[1:])
+    assert np.allclose(answers[-1].odometry.odom_from_sensor, invert(poses[0]) @ poses[-1], atol=0.05)
+
+
+def test_someone_crossing_at_arms_length_does_not_restart_odometry():
+    pose = optical_pose((-0.5, 0, 1.2), 0, 0.3)
+    people = (box(0.3, y, 0, 0.25, 0.45, 1.75) for y in np.arange(-0.9, 0.9, 0.14))
+    answers = moves(seen(join([person, ROOM]), pose, index)[0] for index, person in enumerate(people))
+    assert all(moved.flow for moved in answers[1:])
+
+
 def test_furniture_keeps_its_id_and_its_size():
     ids = {}
     for scan, _, moved in play(walk(1), flow="none"):

@@ -68,8 +68,8 @@ def find_intruders(now: Sweep, history: list[Past]) -> list[Mover]:
     recent, oldest = next((past for past in history if past.age >= RECENT), history[-1]), history[-1]
     rows = np.flatnonzero((now.height > HEIGHTS[0]) & (now.height < HEIGHTS[1]))
     xyz, old = now.xyz[rows], transform(invert(recent.past_from_now), recent.columns.xyz)
-    arrived = _seen_through(recent.depths, transform(recent.past_from_now, xyz))
-    left = _seen_through(now.depths, old) & (old[:, 2] > HEIGHTS[0])
+    arrived = seen_through(recent.depths, transform(recent.past_from_now, xyz))
+    left = seen_through(now.depths, old) & (old[:, 2] > HEIGHTS[0])
     signs = np.vstack([xyz[arrived], old[left | recent.moving]])
     if len(signs) < WITNESSES:
         return []
@@ -128,7 +128,8 @@ def _noise(reach: Floats) -> Floats:
     return 0.04 * ZOOM + 0.008 / ZOOM * reach**2
 
 
-def _seen_through(depths: Depths, xyz: Floats) -> Mask:
+def seen_through(depths: Depths, xyz: Floats) -> Mask:
+    """Which points the camera saw past, by more than its noise."""
     return depths.clearance(xyz) > _noise(distance(xyz)) + 0.02 * ZOOM
 
 

@@ -82,8 +82,7 @@ class Odometer:
         found = local_map.place(now, guess, self._patchy)
         if told is None:
             found = self._reconsider(local_map, now, before, seconds, found)
-            needed = (FOUND if self.twist is None else LOST) * self._shared**2
-            if found.overlap < needed and now.landmarks.offsets[1] > SPARSE:
+            if self._is_elsewhere(now, before, found):
                 return None
         twist = twist_of(np.linalg.solve(start, found.map_from_level @ end), span)
         if now.bend(twist - now.twist) > BEND:
@@ -118,6 +117,10 @@ class Odometer:
     @property
     def _patchy(self) -> bool:
         return self._shared < PATCHY
+
+    def _is_elsewhere(self, now: Sweep, before: Sweep, found: Placement) -> bool:
+        needed = (FOUND if self.twist is None else LOST) * self._shared**2
+        return bool(found.overlap < needed and now.landmarks.offsets[1] > SPARSE)
 
     def _reconsider(
         self, local_map: LocalMap, now: Sweep, before: Sweep, seconds: float, found: Placement

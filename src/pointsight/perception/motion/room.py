@@ -21,9 +21,10 @@ from pointsight.ops.registration import Patches, stiffness
 from pointsight.ops.visibility import VOXEL
 from pointsight.ops.voxels import voxelise
 from pointsight.perception.frame import Frame, Scene
-from pointsight.perception.motion.intruders import Mover, Past, aged, find_intruders
+from pointsight.perception.motion.ego import Placement
+from pointsight.perception.motion.intruders import Mover, Past, aged, find_intruders, seen_through
 from pointsight.perception.motion.kalman import ACCELERATION
-from pointsight.perception.motion.odometry import Step
+from pointsight.perception.motion.odometry import Odometer, Step
 from pointsight.perception.motion.stage import FAINT, Motion, Movement
 from pointsight.perception.motion.sweep import BODY, LANDMARKS, MOVABLE, NOISE, Sweep, distance, thin
 from pointsight.perception.motion.things import OBSTACLE, Things
@@ -43,6 +44,8 @@ MARGIN = 0.05  # metres round a box whose points carry its id
 STRUCTURE = ("wall", "floor", "ceiling", "window", "picture")  # is no part of any box
 STRAY = 0.25  # of the usual number of points in a voxel
 STILL, WALKING = 0.05 * ZOOM, 0.25 * ZOOM  # the standard deviation of a velocity
+PROBES = 1500  # voxels of each frame that are held against the other
+CLASH = 0.027  # the share of voxels seen through × the share of landmarks that found no surface, in different rooms
 
 
 class RoomSweep(Sweep):
@@ -62,6 +65,21 @@ class RoomSweep(Sweep):
         return Patches(xyz, hold, weight, np.full(len(rows), np.inf), np.array([0, len(standing), len(rows)]))
 
 
+class RoomOdometer(Odometer):
+    def _is_elsewhere(self, now: Sweep, before: Sweep, found: Placement) -> bool:
+        """Any two rooms overlap by about half, wall on wall, but each frame then sees through the other's furniture.
+
+        It takes both signs: a fast turn leaves little overlap, and a passer-by is seen through.
+        """
+        pose = np.linalg.solve(self._map_from_last, found.map_from_level)
+        through = sum(
+            seen_through(other.depths, transform(other_from_own, thin(own.xyz, PROBES))).mean()
+            for own, other, other_from_own in ((now, before, pose), (before, now, invert(pose)))
+            if len(own.xyz)
+        )
+        return bool(through * (1 - found.overlap) > CLASH) or super()._is_elsewhere(now, before, found)
+
+
 class RoomMotion(Motion):
     """What moves and is no furniture, such as a person, has a track and an instance, but is not among the boxes."""
 
@@ -69,7 +87,7 @@ class RoomMotion(Motion):
 
     def __init__(self, device: str = "cpu") -> None:
         super().__init__(device)
-        self._tracker = Tracker(ACCELERATION * ZOOM)
+        self._odometer, self._tracker = RoomOdometer(), Tracker(ACCELERATION * ZOOM)
         self._restless = np.zeros((0, 3), np.float32)  # the last frame's moving points, in the sensor's frame
 
     def update(
