@@ -49,7 +49,9 @@ def write_truth(path, scans):
     return path
 
 
-def write_results(path, scans, frame="lidar", frame_from_lidar=None, namespace="/stack", latency=None, delay=0):
+def write_results(
+    path, scans, frame="lidar", frame_from_lidar=None, namespace="/stack", latency=None, delay=0, grasps=None
+):
     """Each scan's truth as a stack's answer, in `frame`. `latency` gives a frame's milliseconds from its number."""
     pose = np.eye(4) if frame_from_lidar is None else frame_from_lidar
     with BagWriter(path) as bag:
@@ -66,6 +68,8 @@ def write_results(path, scans, frame="lidar", frame_from_lidar=None, namespace="
             if scan.world_from_sensor is not None:
                 still = Odometry(scan.world_from_sensor @ invert(pose), np.eye(6), np.zeros(6), np.eye(6))
                 messages["odom"] = encode_odometry(header(scan.stamp, "odom"), frame, still)
+            if grasps is not None:
+                messages["grasps"] = encode_detections(head, grasps.transformed(pose))
             if latency:
                 values = [build("diagnostic_msgs/msg/KeyValue", key="latency_ms", value=str(latency(number)))]
                 status = build(

@@ -15,6 +15,8 @@ from pointsight.evaluation.rules import Rules
 from pointsight.evaluation.scorer import Scorer
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.cloud import Cloud
+from pointsight.geometry.depth import optical_pose
+from pointsight.geometry.pose import invert
 from pointsight.io.palette import COLOURS
 
 MARKUP = '</script><img src=x onerror="document.title=1">/*script*/$\\frac$'[:60]
@@ -94,6 +96,40 @@ def test_without_truth_it_shows_the_view_and_the_timings(drive, result_bag, show
     assert "25" in page.get_by_title("latency/p50").inner_text()
     assert page.evaluate(PIXELS, list(COLOURS["car"])) > 100
     assert page.locator("#worst").is_hidden()
+
+
+@pytest.fixture
+def table(drive, result_bag, tmp_path):
+    """Results in a camera's frame: a cube on a wide table, with a sure grasp and a hopeless one beside it."""
+    rng = np.random.default_rng(0)
+    boxes = Boxes.upright(
+        [[0.7, 0, -0.01, 0.8, 1.2, 0.02, 0], [0.6, 0, 0.03, 0.06, 0.06, 0.06, 0]], ["support", "object"]
+    )
+    xyz = rng.uniform(-0.5, 0.5, (900, 3)) * (0.8, 1.2, 0) + (0.7, 0, 0)
+    grasps = Boxes.upright([[0.6, y, 0.05, 0.02, 0.08, 0.05, 0] for y in (0.1, 0)], "grasp", [0, 1], 1)
+    grasps = replace(grasps, rotation=grasps.rotation * (1, -1, -1))
+    (scan,) = drive(1)
+    labels = replace(scan.labels, names=("support",), label=np.zeros(900, "u2"))
+    scan = replace(scan, cloud=Cloud(xyz.astype("f4")), boxes=boxes, labels=labels, flow=None)
+    return result_bag(tmp_path / "table", [scan], "camera", invert(optical_pose((0, 0, 0.6), 0, 0.7)), grasps=grasps)
+
+
+def test_the_picture_shows_each_objects_best_grasp_upright_and_close(table, tmp_path):
+    save_picture(table, tmp_path / "table.png")
+    with Image.open(tmp_path / "table.png") as image:
+        pixels = np.asarray(image)[:740, :, :3]
+    rows, columns = np.nonzero((pixels == (0, 255, 0)).all(2))
+    assert np.ptp(rows) > 200 and abs(columns.mean() - 800) < 50
+    assert np.ptp(columns[rows < rows.min() + 50]) < 15 and np.ptp(columns) > 150  # the wrist is on top
+    assert not (pixels == (255, 0, 0)).all(2).any()
+
+
+def test_the_report_shows_each_objects_best_grasp(table, show, tmp_path):
+    write_report(tmp_path / "r.html", table)
+    page = show(tmp_path / "r.html")
+    assert page.evaluate(PIXELS, [0, 255, 0]) > 400 and page.evaluate(PIXELS, [255, 0, 0]) == 0
+    page.get_by_role("button", name="Grasps").click()
+    assert page.evaluate(PIXELS, [0, 255, 0]) == 0
 
 
 def test_names_from_the_bag_stay_text(drive, truth_bag, run_eval, show, tmp_path):

@@ -25,6 +25,7 @@ class Answer:
     flow: Flow | None = None
     pose: Pose | None = None  # odom_from_sensor
     kitti: KittiObjects | None = None  # the rows behind `boxes`, if they came from a KITTI file
+    grasps: Boxes | None = None  # drawn, and not scored
 
 
 def labels_at(xyz: Floats, given: Floats, labels: Labels) -> Labels:

@@ -12,7 +12,7 @@ from pointsight.errors import PointsightError
 from pointsight.evaluation.answer import Answer, flow_at, labels_at
 from pointsight.evaluation.frames import Frames, UnjoinedError
 from pointsight.evaluation.timeline import Timeline
-from pointsight.evaluation.topics import result_topics
+from pointsight.evaluation.topics import SCORED, result_topics
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.cloud import Cloud
 from pointsight.geometry.labels import NO_LABEL, Labels
@@ -27,7 +27,7 @@ from pointsight.io.recording import Recording
 from pointsight.io.topics import namespace_of
 from pointsight.io.truth import NO_POINTS
 
-OUTPUTS = ("boxes", "labels", "flow", "pose")
+OUTPUTS = (*SCORED, "grasps")
 UNREADABLE = -(2**62)  # a stamp that no frame has
 NUMBERED = tuple(map(str, range(NO_LABEL)))  # labels that no LabelInfo names
 LONGEST_DELAY = 10_000  # ms; past this, a stamp and the bag's time are on different clocks
@@ -37,7 +37,7 @@ class BagResults:
     def __init__(self, recording: Recording, chosen: Collection[str], tolerance: int, *more_tf: Recording) -> None:
         self._recording, self._tolerance, self._frames = recording, tolerance, Frames(recording, *more_tf)
         self.topics = result_topics(recording, chosen)
-        self._lead = next(kind for kind in self.topics if kind not in ("names", "points"))
+        self._lead = next(kind for kind in self.topics if kind in SCORED)
         self._names: list[tuple[int, tuple[str, ...]]] = []  # of the labels, from each stamp at which they changed
         self._frame = ""
         self._faults: dict[str, tuple[int, str]] = {}  # by topic: how many, and the last cause
@@ -120,7 +120,7 @@ class BagResults:
         """What a message holds, in the truth's frame. One that cannot be used is noted, and counts as missing."""
         try:
             pose = self._frames.lookup(truth.frame_id, _frame_of(kind, message), truth.stamp)
-            if kind == "boxes":
+            if kind in ("boxes", "grasps"):
                 return decode_detections(message).transformed(pose)
             if kind == "pose":
                 return decode_odometry(message).odom_from_sensor @ invert(pose)

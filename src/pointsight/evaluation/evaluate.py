@@ -53,7 +53,10 @@ def evaluate(runs: Sequence[Path], truth: Path | None, options: Options, watch: 
 
         scorers, stamps = [Scorer(options.rules) for _ in runs], []
         for frame in frames:
-            verdicts = [each.add(scan, **vars(answer)) for each, (scan, answer) in zip(scorers, frame, strict=True)]
+            verdicts = [
+                each.add(scan, answer.boxes, answer.labels, answer.flow, answer.pose, answer.kitti)
+                for each, (scan, answer) in zip(scorers, frame, strict=True)
+            ]
             scan, answer = frame[0]
             stamps.append(scan.stamp)
             if watch:

@@ -39,7 +39,8 @@ def for_drawing(scan: Scan, answer: Answer) -> tuple[Scan, Answer]:
         return scan, answer
     pose = make_pose(RoomLeveller()(some, boxes.rotation[0, :, 2] if boxes else None)[:3, :3])
     boxes, flow = answer.boxes and answer.boxes.transformed(pose), answer.flow and answer.flow.transformed(pose)
-    return _turned(scan, pose), replace(answer, boxes=boxes, flow=flow)
+    grasps = answer.grasps and answer.grasps.transformed(pose)
+    return _turned(scan, pose), replace(answer, boxes=boxes, flow=flow, grasps=grasps)
 
 
 def _turned(scan: Scan, pose: Pose) -> Scan:

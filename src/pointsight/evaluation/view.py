@@ -17,6 +17,8 @@ from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.cloud import is_return
 from pointsight.geometry.labels import Labels
 from pointsight.geometry.scan import Scan
+from pointsight.io.drawing import MOST_GRIPPERS, chance_colours, gripper_lines
+from pointsight.perception.tabletop.gripper import GRIPPERS
 
 MOST_FRAMES = 100  # evenly spaced
 WORST_FRAMES = 12
@@ -29,6 +31,7 @@ POINT = np.dtype(
     [("xyz", "<i2", 3), ("label", "u1"), ("true", "u1"), ("velocity", "i1", 2), ("error", "u1"), ("moves", "u1")]
 )
 SPEED_STEP, ERROR_STEP = 0.4, 0.02  # m/s
+CLOSEST = 0.15  # metres: the least radius of a close-up
 
 
 @dataclass
@@ -80,12 +83,17 @@ class View:
 
     def _shoot(self, number: int, scan: Scan, answer: Answer, verdict: Verdict) -> Shot:
         given, (scan, answer) = scan, for_drawing(scan, answer)
-        indoors = scan is not given or (answer.labels and {"floor", "support"} & set(answer.labels.names))
+        indoors = scan is not given or is_indoors(answer.labels)
         usable = drawn_points(scan.cloud.xyz, answer.labels or scan.labels)
         origin = view_origin(scan.cloud.xyz[usable])
         if len(usable) and not self._zoom:  # a lidar that starts in a garage may well drive out
             self._zoom = view_zoom(scan.cloud.xyz[usable] - origin) if indoors else 1
         zoom = self._zoom or 1
+        near = (
+            close_up(scan.cloud.xyz[usable], answer)
+            if len(usable) and (zoom > 1 or is_indoors(answer.labels))
+            else None
+        )
         xyz, origin = scan.cloud.xyz * zoom, origin * zoom
         usable = usable[(np.abs(xyz[usable] - origin) < REACH).all(1)]
         # Near points are dense, and objects are small, so far points and those of objects are favoured.
@@ -103,7 +111,8 @@ class View:
         error = np.linalg.norm(scan.flow.velocity[shown] - velocity, axis=1) if scan.flow and answer.flow else np.nan
         points["error"] = np.nan_to_num(np.minimum(error / ERROR_STEP, NONE - 1), nan=NONE)
 
-        wrong = verdict.boxes
+        wrong, (hands, colours) = verdict.boxes, drawn_grippers(answer.grasps)
+        hands = (hands * zoom - origin).clip(-REACH, REACH).round(2)
         details = _faults(verdict) | {
             "number": number,
             "name": f"frame {number + 1}" if scan.name == str(scan.stamp) else scan.name[:NAME_LENGTH],
@@ -112,6 +121,8 @@ class View:
             "hasFlow": answer.flow is not None,
             "boxes": self._boxes(answer.boxes, origin, wrong.false if wrong else None),
             "truth": self._boxes(scan.boxes, origin, wrong.missed if wrong else None),
+            "grippers": list(zip(hands.tolist(), (255 * colours).round().tolist(), strict=True)),
+            "closeUp": near and {"target": (near[0] * zoom - origin).tolist(), "radius": near[1] * zoom},
         }
         return Shot(details, points)
 
@@ -162,6 +173,33 @@ def drawn_points(xyz: Floats, labels: Labels | None) -> Ints:
     if labels is None or "ceiling" not in labels.names:
         return rows
     return rows[labels.label[rows] != labels.names.index("ceiling")]
+
+
+def drawn_grippers(grasps: Boxes | None) -> tuple[Floats, Floats]:
+    """Each object's best grasp, the likeliest last: pairs of points (N, 8, 3), and colours (N, 3) from 0 to 1."""
+    grasps = grasps or Boxes.upright()
+    grasps = grasps[np.argsort(-grasps.score, kind="stable")]
+    grasps = grasps[np.isfinite(grasps.corners).all((1, 2)) & np.isfinite(grasps.score)]
+    best = np.union1d(np.unique(grasps.instance, return_index=True)[1], np.flatnonzero(grasps.instance == 0))
+    grasps = grasps[best[:MOST_GRIPPERS][::-1]]
+    # Results do not say which hand they are for.
+    return gripper_lines(grasps, GRIPPERS["panda"].tip), chance_colours(grasps.score.clip(0, 1))[:, :3]
+
+
+def is_indoors(labels: Labels | None) -> bool:
+    return labels is not None and not {"floor", "support"}.isdisjoint(labels.names)
+
+
+def close_up(xyz: Floats, answer: Answer) -> tuple[Floats, float]:
+    """The middle and radius of what to look at: the objects on a table and their grippers, or most of a room."""
+    boxes = answer.boxes or Boxes.upright()
+    things = boxes[(boxes.name != "support") & ("support" in boxes.name)].corners
+    things = np.vstack([things, drawn_grippers(answer.grasps)[0]]).reshape(-1, 3)
+    things = things[np.isfinite(things).all(1)]
+    subject = things if len(things) else xyz
+    middle = np.percentile(subject, [5, 50, 95], axis=0).mean(0)
+    radius = np.percentile(np.linalg.norm(subject - middle, axis=1), 90) * (1.4 if len(things) else 1)
+    return middle, max(float(radius), CLOSEST)
 
 
 def _faults(verdict: Verdict) -> dict[str, Any]:

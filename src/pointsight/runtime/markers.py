@@ -7,6 +7,7 @@ import numpy as np
 from pointsight.geometry.arrays import Floats
 from pointsight.geometry.boxes import CORNERS, EDGES, Boxes
 from pointsight.geometry.motion import DYNAMIC_SPEED, Flow, Tracks
+from pointsight.io.drawing import GRIPPER, MOST_GRIPPERS, chance_colours, gripper_lines, hue_colours
 from pointsight.io.messages.markers import ARROW, DELETE_ALL, LINE_LIST, POINTS, TEXT, Marker, encode_marker_array
 from pointsight.io.messages.types import Msg
 from pointsight.io.palette import palette
@@ -18,9 +19,6 @@ MOST_FLOW_POINTS = 500  # the `flow` topic has them all
 ARROW_SECONDS = 0.5  # an arrow ends where its object will be by then
 # A unit box's edges, and a line on its roof from the middle to the front.
 OUTLINE = np.vstack([CORNERS[EDGES.ravel()], [(0, 0, 0.5), (0.5, 0, 0.5)]])
-# A hand of unit opening and finger length, with its tips at z = 0, as pairs of points: fingers, palm and wrist.
-GRIPPER = np.column_stack([np.zeros(8), [-0.5, -0.5, 0.5, 0.5, -0.5, 0.5, 0, 0], [0, -1, 0, -1, -1, -1, -1, -2]])
-MOST_GRIPPERS = 30  # more would hide the objects; the `grasps` topic has them all
 UNITS = {"indoor": 0.25, "tabletop": 0.03}  # of lines and captions, against those of a street
 
 
@@ -62,16 +60,9 @@ def _flow(xyz: Floats, flow: Flow, unit: float) -> Marker:
     moving = np.flatnonzero(flow.dynamic)
     shown = moving[:: -(-len(moving) // MOST_FLOW_POINTS)]
     hues = np.arctan2(flow.velocity[shown, 1], flow.velocity[shown, 0]) / (2 * np.pi) % 1
-    return Marker("flow", 0, POINTS, (0.15 * unit, 0.15 * unit, 0), points=xyz[shown], colours=_hues(hues))
+    return Marker("flow", 0, POINTS, (0.15 * unit, 0.15 * unit, 0), points=xyz[shown], colours=hue_colours(hues))
 
 
 def _grippers(grasps: Boxes, tip: float) -> Marker:
-    """From red to green as the chance of success rises."""
-    lines = (GRIPPER * grasps.size[:, None] + (0, 0, tip)) @ grasps.rotation.transpose(0, 2, 1) + grasps.centre[:, None]
-    colours = _hues(grasps.score.repeat(len(GRIPPER)) / 3)
+    lines, colours = gripper_lines(grasps, tip), chance_colours(grasps.score.repeat(len(GRIPPER)))
     return Marker("grippers", 0, LINE_LIST, (0.003, 0, 0), points=lines.reshape(-1, 3), colours=colours)
-
-
-def _hues(hues: Floats) -> Floats:
-    """(N, 4) the full colours of hues from 0 to 1."""
-    return np.column_stack([np.clip(np.abs((6 * hues[:, None] + (0, 4, 2)) % 6 - 3) - 1, 0, 1), np.ones(len(hues))])

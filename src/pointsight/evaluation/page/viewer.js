@@ -23,6 +23,7 @@ class Viewer {
     this.mode = this.modes[0];
     this.layers = { Boxes: true, Captions: true };
     if (this.frames.some((frame) => frame.truth.length)) this.layers.Truth = true;
+    if (this.frames.some((frame) => frame.grippers.length)) this.layers.Grasps = true;
     this.home();
     this.addControls();
     this.show(0);
@@ -58,15 +59,16 @@ class Viewer {
     ].filter(Boolean);
   }
 
-  // Looks at the middle of the points from behind the sensor, far enough back to show most of them.
+  // Looks from behind the sensor at the frame's close-up, or else from far enough back to show most of the points.
   home() {
-    const { xyz } = this.frames.find((frame) => frame.xyz.length) ?? { xyz: [] };
+    const { xyz, closeUp } = [this.frames[this.index ?? 0], ...this.frames].find((frame) => frame.xyz.length) ?? { xyz: [] };
     const some = Array.from({ length: Math.min(xyz.length / 6, 2000) }, (_, point) => [0, 1, 2].map((axis) => xyz[6 * point + axis] / 100));
     const quantile = (values, share) => values.sort((a, b) => a - b)[Math.floor(share * values.length)];
     const target = [0, 1, 2].map((axis) => quantile(some.map((point) => point[axis]), axis < 2 ? 0.5 : 0.15) ?? [25, 0, -1.7][axis]);
     const reach = quantile(some.map(([x, y]) => Math.hypot(x - target[0], y - target[1])), 0.75) ?? 28;
     this.ground = target[2];
-    this.camera = { target, turn: -0.3, pitch: 0.5, distance: Math.min(Math.max((this.view.zoom > 1 ? 3.6 : 2.2) * reach, 4), 65) };
+    this.camera = { target, turn: -0.3, pitch: 0.5, distance: Math.min(Math.max(2.2 * reach, 4), 65) };
+    if (closeUp) Object.assign(this.camera, { target: [...closeUp.target], distance: 3 * closeUp.radius });
   }
 
   addControls() {
@@ -121,7 +123,8 @@ class Viewer {
     $("position").textContent = `${frame.number + 1} of ${this.view.count}`;
     $("caption").textContent = [frame.name, `${frame.time} s`, ...faults(frame)].join(" · ");
     const truthKeys = this.layers.Truth ? [key("truth (dashed)", WHITE), key("missed or false", YELLOW)] : [];
-    $("legend").replaceChildren(...this.mode.legend(), ...truthKeys);
+    const graspKeys = this.layers.Grasps ? [key("likely grasp", [0, 255, 0]), key("unlikely grasp", [255, 0, 0])] : [];
+    $("legend").replaceChildren(...this.mode.legend(), ...truthKeys, ...graspKeys);
     $("worst").querySelectorAll("button").forEach((button, rank) => button.setAttribute("aria-pressed", this.view.worst[rank] === index));
     this.draw();
   }
@@ -145,6 +148,7 @@ class Viewer {
     if (this.mode.name === "Flow") this.drawFlow(frame);
     if (this.layers.Truth) for (const box of frame.truth) this.drawBox(box, true);
     if (this.layers.Boxes) for (const box of frame.boxes) this.drawBox(box, false);
+    if (this.layers.Grasps) for (const gripper of frame.grippers) this.drawGripper(gripper);
     this.drawCaptions();
   }
 
@@ -155,7 +159,7 @@ class Viewer {
     const depths = new Float32Array(width * height).fill(Infinity);
     for (let point = 0; point < this.pointColours.length; point++) {
       const { u, v, depth } = this.project(xyz[6 * point] / 100, xyz[6 * point + 1] / 100, xyz[6 * point + 2] / 100);
-      const size = Math.round(this.scale * (depth < 18 || this.view.zoom > 1 ? 3 : 2));
+      const size = Math.round(this.scale * (this.view.zoom > 10 ? 4 : depth < 18 || this.view.zoom > 1 ? 3 : 2));
       if (!(depth > 0.3 && u >= 0 && v >= 0 && u < width - size && v < height - size)) continue;
       for (let row = 0, start = (v | 0) * width + (u | 0); row < size; row++, start += width) {
         for (let at = start; at < start + size; at++) {
@@ -205,6 +209,14 @@ class Viewer {
     const text = isTruth ? `missed ${name}` : `${mistake ? "false " : ""}${name}${id && id < 2 ** 31 ? ` #${id}` : ""} ${Math.round(100 * score)}%`;
     const above = this.project(x, y, z + height / 2 + 0.7);
     this.captions.push({ text, colour: css(mix(rgb, WHITE, 0.45)), rank: mistake, ...above });
+  }
+
+  // A dark edge sets it off from its object.
+  drawGripper([ends, rgb]) {
+    const lines = ends.flatMap((end, at) => (at % 2 ? [[ends[at - 1], end]] : []));
+    this.context.lineCap = "round";
+    this.stroke(lines, "#090b11", 6);
+    this.stroke(lines, css(rgb), 3);
   }
 
   stroke(lines, colour, width, dashes = []) {
