@@ -96,3 +96,9 @@ for scan in scans:
 """
     finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert finished.returncode == 0, finished.stderr
+
+
+@pytest.mark.parametrize("up", [np.zeros(3), np.array([0, np.nan, 1]), np.ones(2)])
+def test_an_up_that_is_no_direction_is_refused(up):
+    with pytest.raises(PointsightError, match="should be a direction"):
+        Frame(Cloud(np.ones((9, 3), np.float32)), up=up)

@@ -105,3 +105,10 @@ def test_every_setting_is_documented_with_its_default():
     page = (Path(__file__).parents[2] / "docs" / "topics.md").read_text()
     for key, value in Settings().flat().items():
         assert f"| `{key}` | {f'`{value}`' if value != '' else 'empty'} |".lower() in page.lower()
+
+
+def test_files_that_are_pasted_together_keep_every_block(tmp_path):
+    blocks = ("min_score: 0.6\n    threads: 3", "threads: 1\n    body: {mast: {size: [1, 1, 2]}}", "max_range: 50.0")
+    (tmp_path / "joined.yaml").write_text("".join(f"/**:\n  ros__parameters:\n    {each}\n" for each in blocks))
+    settings = load_settings(config=tmp_path / "joined.yaml")
+    assert (settings.min_score, settings.threads, settings.max_range, list(settings.body)) == (0.6, 1, 50, ["mast"])

@@ -24,11 +24,11 @@ def convert(
     from pointsight.io.scan_messages import write_scans
     from pointsight.io.sighting_files import read_sightings
 
-    with open_recording(source, split) as recording:
+    sightings = read_sightings(detections) if detections else None
+    with open_recording(source, split, sightings) as recording:
         dataset = recording.dataset
     if dataset is None:
         raise PointsightError(f"{source} is a bag already, which every command reads as it is")
-    sightings = read_sightings(detections) if detections else None
     with BagWriter(output, overwrite=overwrite, compress=compress, inputs=[source]) as bag, progress() as bar:
         write_scans(bag, bar.track(dataset, description=dataset.layout), dataset.frame_id, sightings=sightings)
     console.print(f"Frames: {len(dataset)} ({dataset.layout})")

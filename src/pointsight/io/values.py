@@ -12,9 +12,22 @@ from pointsight.errors import PointsightError
 Model = TypeVar("Model", bound=BaseModel)
 
 
+class _Loader(yaml.SafeLoader):
+    """Joins blocks of one name, as ROS does. Files get pasted together, and YAML would keep only the last `/**:`."""
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        blocks: dict[str, yaml.MappingNode] = {}
+        for place, (key, block) in enumerate(node.value):
+            if isinstance(key, yaml.ScalarNode) and isinstance(block, yaml.MappingNode):
+                if earlier := blocks.get(key.value):
+                    node.value[place] = key, yaml.MappingNode(block.tag, earlier.value + block.value)
+                blocks[key.value] = node.value[place][1]
+        super().flatten_mapping(node)
+
+
 def parse_yaml(text: str | bytes, source: object) -> Any:
     try:
-        return yaml.safe_load(text)
+        return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         fault = " ".join(str(error).split())
         raise PointsightError(f"{source} is not valid YAML: {_odd_space(error)}{fault}") from None

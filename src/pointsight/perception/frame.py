@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from pointsight.errors import PointsightError
 from pointsight.geometry.arrays import Floats, Ints
 from pointsight.geometry.boxes import Boxes
 from pointsight.geometry.cloud import Cloud
@@ -23,6 +26,10 @@ class Frame:
     body: Boxes | None = None  # the robot itself: points inside are ignored
     sightings: Sightings | None = None  # what the `frustum` stages lift
     target_from_sensor: Pose | None = None  # for the settings that are given in `target_frame`
+
+    def __post_init__(self) -> None:
+        if self.up is not None and not (np.shape(self.up) == (3,) and 0 < np.linalg.norm(self.up) < np.inf):
+            raise PointsightError(f"`up` should be a direction of three numbers, or None, and is {self.up}")
 
 
 @dataclass(frozen=True)
