@@ -53,13 +53,15 @@ def _helper(process: int, number: int) -> "SimpleQueue[Callable[[], None]]":
     return calls
 
 
-@intrinsic
-def _fetch_add(_: Any, tally: Any, counter: Any, amount: Any) -> Any:
+def _emit_fetch_add(_: Any, tally: Any, counter: Any, amount: Any) -> Any:
     def lower(context: Any, b: Any, _: Any, arguments: Any) -> Any:
         counters = context.make_array(tally)(context, b, arguments[0]).data
         return b.atomic_rmw("add", b.gep(counters, [arguments[1]]), arguments[2], "seq_cst")
 
     return types.int64(tally, types.int64, types.int64), lower
+
+
+_fetch_add: Any = intrinsic(_emit_fetch_add)
 
 
 @njit(cache=True, nogil=True)
