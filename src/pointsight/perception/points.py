@@ -1,6 +1,7 @@
 """From a cloud to the points that the stages may use, and from their answers back to every point."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,7 @@ class UsablePoints:
         """One value for each usable point, as one for each input point."""
         if len(self.index) == self.total:
             return values
-        every = np.full((self.total, *values.shape[1:]), missing, values.dtype)
-        every[self.index] = values
-        return every
+        return np.concatenate([values, np.full((1, *values.shape[1:]), missing, values.dtype)]).take(self._rows, 0)
 
     def labels(self, scene: Scene, chances: Floats, instance: Ints) -> Labels:
         """Every input point's label, from its voxel's `chances`."""
@@ -50,6 +49,13 @@ class UsablePoints:
     def labels_as_given(self, names: tuple[str, ...], label: Ints, confidence: Floats, box: Ints, ids: Ints) -> Labels:
         """Every input point's label, from each usable point's. `box` counts from 1, and those past `ids` have none."""
         return Labels(names, *_spread_labels(label, confidence, box, ids, self.index, self.total))
+
+    @cached_property
+    def _rows(self) -> Ints:
+        """Each input point's row among the usable, or the one after the last. numpy gathers faster than it scatters."""
+        rows = np.full(self.total, len(self.index))
+        rows[self.index] = np.arange(len(self.index))
+        return rows
 
     def _chosen(self, values: Floats | None) -> Floats | None:
         return values if values is None or len(self.index) == self.total else values.take(self.index)
