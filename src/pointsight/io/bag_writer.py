@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,7 @@ from pointsight.io.bags.files import METADATA
 from pointsight.io.messages.types import TYPES, Msg, serialize
 
 METADATA_VERSION = 5  # Humble's, which every later release reads too
+CACHED = 32 * 2**20  # bytes. A run writes 70 MB a second, and reusing pages of the cache takes half as long as new ones
 BAG_SUFFIXES = (".mcap", ".db3", ".zstd", ".db3-wal", ".db3-shm")
 
 
@@ -34,6 +36,7 @@ class BagWriter:
         self.counts, self._lock = Counter[str](), Lock()
         self._channels: dict[str, tuple[int, dict[str, str]]] = {}
         self._times: list[int] = []  # the first and last
+        self._cached = 0
         with self._writing():
             check_output(self.path, overwrite, self._inputs)
             names = (Path(f"{self.path}.partial{number}") for number in chain([""], count(2)))
@@ -51,6 +54,10 @@ class BagWriter:
             self._mcap.add_message(self._channels[topic][0], time, data, time)
             self.counts[topic] += 1
             self._times = [min([time, *self._times]), max([time, *self._times])]
+            self._cached += len(data)
+            if self._cached > CACHED:
+                os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+                self._cached = 0
 
     def __enter__(self) -> BagWriter:
         return self
