@@ -32,11 +32,10 @@ def with_help(kernel: Callable[..., None], tasks: int, work: int, *arguments: An
     """
     tally = np.zeros(2 * _DONE, np.int64)
     call = partial(kernel, tally, *arguments)
-    helpers = range(1, min(numba.get_num_threads(), tasks, math.isqrt(work // WORTH_ASKING)))
-    for number in helpers:
+    for number in range(1, min(numba.get_num_threads(), tasks, math.isqrt(work // WORTH_ASKING))):
         _helper(os.getpid(), number).put(call)
     call()
-    while helpers and not _finishes(tally, tasks):
+    while not _finishes(tally, tasks):
         time.sleep(NAP)
 
 
