@@ -6,17 +6,17 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pointsight.cli.console import console, progress
-from pointsight.cli.options import Detections
+from pointsight.cli.options import Bag, Detections, Overwrite
 from pointsight.errors import PointsightError
 
 
 def convert(
     source: Annotated[Path, Argument(metavar="DATASET", help="A data set or a part of one, or a folder of scans.")],
-    output: Annotated[Path, Option("--output", "-o", help="The bag to write.")],
+    output: Bag,
     split: Annotated[str | None, Option(help="Part of the data set, such as val, 0003 or 00,01.")] = None,
     detections: Detections = None,
     compress: Annotated[bool, Option("--compress", help="Compress the bag with zstd.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the bag if it exists.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a data set as a bag, with TF, calibration, images and /truth topics."""
     from pointsight.io.bag_writer import BagWriter

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option, Typer
 
 from pointsight.cli.console import console, progress
-from pointsight.cli.simulate_bag import Overwrite, write_bag
+from pointsight.cli.options import Overwrite
+from pointsight.cli.simulate_bag import write_bag
 from pointsight.cli.simulate_rooms import rooms
 from pointsight.cli.simulate_tabletop import grasps, tabletop
 from pointsight.errors import PointsightError

@@ -14,9 +14,7 @@ from pointsight.cli.console import console, progress
 if TYPE_CHECKING:
     from pointsight.geometry.scan import Scan
 
-Bag = Annotated[Path, Option("--output", "-o", help="The bag to write.")]
 Compact = Annotated[bool, Option("--compact", help="Keep only boxes and poses as truth.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace the bag if it exists.")]
 
 
 def write_bag(

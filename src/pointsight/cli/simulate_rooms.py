@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from pointsight.cli.simulate_bag import Bag, Compact, Overwrite, write_bag
+from pointsight.cli.options import Bag, Overwrite
+from pointsight.cli.simulate_bag import Compact, write_bag
 
 
 def rooms(

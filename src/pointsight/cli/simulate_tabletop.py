@@ -12,7 +12,8 @@ from rich.table import Table
 from typer import Argument, Option
 
 from pointsight.cli.console import console, progress
-from pointsight.cli.simulate_bag import Bag, Compact, Overwrite, write_bag
+from pointsight.cli.options import Bag, Overwrite
+from pointsight.cli.simulate_bag import Compact, write_bag
 from pointsight.errors import PointsightError
 
 if TYPE_CHECKING:

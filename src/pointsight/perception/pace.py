@@ -9,6 +9,8 @@ from threading import Event
 from pointsight.perception.frame import Frame
 
 MIN_GAP, MAX_GAP = 0.005, 0.75  # seconds between frames that follow each other
+_PAST = Event()  # stands for the frame before the first
+_PAST.set()
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class Turn:
 
     def __init__(self, last: Turn | None = None, *, pressed: bool = False) -> None:
         self.handed_over, self._winding_down, self._ended = Event(), Event(), Event()
-        self._last = (last._winding_down, last._ended) if last else None
+        # Its events and not the turn itself, which would keep every earlier one alive.
+        self._last_winding_down, self._last_ended = (last._winding_down, last._ended) if last else (_PAST, _PAST)
         self._pressed, self._independent = pressed, True
         self.waited = 0.0  # seconds
 
@@ -50,16 +53,15 @@ class Turn:
         if not self._independent:
             return threads
         self.handed_over.set()
-        crowded = self._pressed or (self._last is not None and not self._last[0].is_set())
+        crowded = self._pressed or not self._last_winding_down.is_set()
         return (threads + 1) // 2 if crowded else threads
 
     def wait_for_last(self, *, to_end: bool = True) -> None:
         """Until it has ended, or else is winding down."""
         self._independent = False
-        if self._last:
-            start = time.perf_counter()
-            self._last[to_end].wait()
-            self.waited += time.perf_counter() - start
+        start = time.perf_counter()
+        (self._last_ended if to_end else self._last_winding_down).wait()
+        self.waited += time.perf_counter() - start
 
     def wind_down(self) -> None:
         """The sensor's motion is known, and what is left runs on one core."""

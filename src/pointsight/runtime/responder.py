@@ -52,10 +52,8 @@ class Responder:
 
             self.decoder, self._pipeline = Decoder(settings), Pipeline(settings)
             self._pipeline.warm_up()
-        native = (self._pipeline.device, settings.engine) == (
-            "cpu",
-            "native",
-        )  # spconv and a GPU take one frame at a time
+        # spconv and a GPU take one frame at a time.
+        native = self._pipeline.device == "cpu" and settings.engine == "native"
         self.can_overlap = native and can_overlap(settings.threads)
         self._health = health
         health.device = self._pipeline.device_name

@@ -36,10 +36,8 @@ def rows(clouds: Sequence[Cloud]) -> Iterator[Row]:
         backbone(network_input(features, torch.device("cpu"), "native", precision), grid)
 
     whole_ms = best_ms(lambda: pipeline(Frame(cloud)), 20)
-    ours_ms, floats_ms = (
-        best_ms(lambda: run(Grid(voxels.keys), "auto"), 20),
-        best_ms(lambda: run(Grid(voxels.keys)), 20),
-    )
+    ours_ms = best_ms(lambda: run(Grid(voxels.keys), "auto"), 20)
+    floats_ms = best_ms(lambda: run(Grid(voxels.keys)), 20)
     voxels_ms = best_ms(lambda: voxelise(xyz, size), 20)
     peer_voxels_ms = peer_ms = None
     if peer:
